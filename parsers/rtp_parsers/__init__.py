@@ -1,0 +1,1 @@
+"""Turns the bytes of Spark and workflow logs into typed records. `rtp_parsers.reading` is the way in."""

@@ -1,0 +1,69 @@
+"""A file that may hold a log, wherever it lives and however it is compressed."""
+
+import hashlib
+import posixpath
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from .codecs import decompressed
+from .errors import ParseError
+from .limits import MAX_DOCUMENT_BYTES, MIB
+
+HEAD_BYTES = 64 * 1024
+
+
+def open_local(path: str) -> IO[bytes]:
+    return Path(path).open("rb")
+
+
+@dataclass(frozen=True, slots=True)
+class LogFile:
+    """`path` is absolute or a URI, with forward slashes. `system` and `kind` are set once the file is recognised."""
+
+    path: str
+    size_bytes: int
+    modified_ns: int
+    opener: Callable[[str], IO[bytes]] = open_local
+    system: str | None = None
+    kind: str | None = None
+
+    @classmethod
+    def local(cls, path: str | Path) -> "LogFile":
+        status = Path(path).stat()
+        return cls(Path(path).absolute().as_posix(), status.st_size, status.st_mtime_ns)
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.path)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The file's content, decompressed. A stream that was cut off ends early rather than raising."""
+        with self.opener(self.path) as raw:
+            yield decompressed(raw)
+
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(HEAD_BYTES)
+
+    def read(self) -> bytes:
+        """The whole content, for formats that cannot be streamed."""
+        content = bytearray()
+        with self.open() as stream:
+            while chunk := stream.read(MIB):
+                content += chunk
+                if len(content) > MAX_DOCUMENT_BYTES:
+                    raise ParseError(f"larger than the limit of {MAX_DOCUMENT_BYTES // MIB} MiB for one document")
+        return bytes(content)
+
+
+def fingerprint(*parts: object) -> str:
+    """A short id that is the same wherever and whenever the same parts are seen."""
+    return hashlib.blake2b(ascii(parts).encode(), digest_size=10).hexdigest()

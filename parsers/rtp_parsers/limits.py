@@ -1,0 +1,8 @@
+"""Bounds on input, far above real use, so that a damaged file is refused before it fills the memory."""
+
+MIB = 2**20
+
+MAX_LINE_BYTES = 256 * MIB
+MAX_BLOCK_BYTES = 64 * MIB
+MAX_DOCUMENT_BYTES = 512 * MIB
+MAX_NESTING = 4

@@ -1,0 +1,122 @@
+"""From files to records: recognise each file, bundle those of one run, and read the bundles."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from .archives import ARCHIVE, is_archive, members
+from .errors import ParseError
+from .files import LogFile, fingerprint
+from .limits import MAX_NESTING
+from .registry import SYSTEMS
+from .schema import Record, Rows
+from .sources import Source
+from .system import Bundle, bundled_by, one_by_one
+
+_BY_NAME = {system.name: system for system in SYSTEMS}
+_UNREADABLE = "unreadable"
+
+
+class Discard:
+    """In a stream of rows: the bundle that began with `Begin` failed, and its rows so far are void."""
+
+
+class Begin:
+    """In a stream of rows: what follows comes from one bundle."""
+
+
+Item = Record | Rows | Begin | Discard
+
+
+def read(files: Iterable[LogFile]) -> Iterator[Item]:
+    """Everything that the files hold, with one `Source` for each."""
+    return _read_all(files, 0)
+
+
+def recognise(file: LogFile) -> LogFile:
+    """The file with its system and kind filled in, if it is a log."""
+    if file.name.startswith("._") or file.name.endswith(".crc") or "/__MACOSX/" in file.path:
+        return file
+    try:
+        head = file.head()
+        if is_archive(head):
+            return replace(file, system=ARCHIVE, kind="zip")
+        for system in SYSTEMS:
+            if kind := system.recognise(file, head):
+                return replace(file, system=system.name, kind=kind)
+    except (OSError, ParseError):
+        return replace(file, kind=_UNREADABLE)
+    return file
+
+
+def bundles(files: Sequence[LogFile]) -> Iterator[Bundle]:
+    """Parts recognised files into the sets that are read together."""
+    for same_system in bundled_by(sorted(files, key=lambda file: file.path), lambda file: file.system):
+        system = _BY_NAME.get(same_system[0].system or "")
+        yield from system.bundle(same_system) if system else one_by_one(same_system)
+
+
+def bundle_id(bundle: Bundle) -> str:
+    return fingerprint(sorted((file.path, file.size_bytes, file.modified_ns) for file in bundle))
+
+
+def read_bundle(bundle: Bundle, depth: int = 0) -> Iterator[Item]:
+    """The bundle's rows, then one `Source` for each of its files. Bad input never raises."""
+    yield Begin()
+    remarks: dict[str, Source] = {}
+    paths = {file.path for file in bundle}
+    default = Source(path="", outcome="parsed")
+    try:
+        for item in _rows(bundle, depth):
+            if isinstance(item, Source) and item.path in paths:
+                remarks[item.path] = item
+            else:
+                yield item
+    except (OSError, ParseError, RecursionError) as error:
+        yield Discard()
+        remarks, default = {}, Source(path="", outcome="failed", reason=_cause(error))
+    identity = bundle_id(bundle)
+    for file in bundle:
+        remark = remarks.get(file.path, default)
+        yield Source(
+            path=file.path,
+            outcome=remark.outcome,
+            reason=remark.reason,
+            system=file.system,
+            kind=file.kind,
+            size_bytes=file.size_bytes,
+            modified_ns=file.modified_ns,
+            bundle_id=identity,
+        )
+
+
+def looked_for() -> str:
+    return "; ".join(system.looks_for for system in SYSTEMS)
+
+
+def _read_all(files: Iterable[LogFile], depth: int) -> Iterator[Item]:
+    for bundle in bundles([recognise(file) for file in files]):
+        yield from read_bundle(bundle, depth)
+
+
+def _rows(bundle: Bundle, depth: int) -> Iterator[Item]:
+    first = bundle[0]
+    if first.system == ARCHIVE:
+        if depth >= MAX_NESTING:
+            raise ParseError(f"archives are nested deeper than the limit of {MAX_NESTING}")
+        with members(first) as files:
+            yield from _read_all(files, depth + 1)
+    elif first.system:
+        yield from _BY_NAME[first.system].read(bundle)
+    else:
+        if first.kind == _UNREADABLE:
+            head = first.head()  # raises again, this time for the record
+            for system in SYSTEMS:
+                system.recognise(first, head)
+        reason = "not a log of any known system" if first.size_bytes else "the file is empty"
+        yield Source(path=first.path, outcome="skipped", reason=reason)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "its values are nested too deeply"
+    return (error.strerror if isinstance(error, OSError) else None) or str(error)

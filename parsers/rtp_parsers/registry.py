@@ -1,0 +1,5 @@
+"""The systems whose logs can be read. A file belongs to the first one that recognises it."""
+
+from .system import System
+
+SYSTEMS: tuple[System, ...] = ()

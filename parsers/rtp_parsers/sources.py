@@ -1,0 +1,20 @@
+"""The `sources` table: what became of each input."""
+
+from typing import Annotated
+
+from .schema import Before, Record
+
+
+class Source(Record, kw_only=True):
+    """One input found."""
+
+    table = "sources"
+
+    path: Annotated[str, Before("Where it was found; `archive.zip!/member` for a member of an archive")]
+    outcome: Annotated[str, Before("`parsed`, `skipped` or `failed`")]
+    reason: Annotated[str | None, Before("Why it was skipped or failed, or what was amiss in a parsed file")] = None
+    system: Annotated[str | None, Before("The system that wrote it")] = None
+    kind: Annotated[str | None, Before("Which of that system's files it is")] = None
+    size_bytes: Annotated[int | None, Before("Its size when it was read")] = None
+    modified_ns: Annotated[int | None, Before("Its modification time when it was read")] = None
+    bundle_id: Annotated[str | None, Before("Fingerprint of the files that were read together with it")] = None

@@ -1,0 +1,77 @@
+"""The tables that a Spark event log fills."""
+
+from typing import Annotated
+
+from ..schema import After, Before, Record
+
+
+class SparkRun(Record, kw_only=True):
+    """One application attempt."""
+
+    table = "spark_runs"
+
+    run_id: Annotated[str, Before("Identity, the same for every copy of the run and while its log grows")]
+    source: Annotated[str, Before("The log's file, or its folder if it has several")]
+    app: Annotated[str, Before("The group: the name without dates, counters and UUIDs")]
+    app_from: Annotated[str, Before("What the group rests on: `name`, `job tag` or `stage shape`")]
+    app_name: Annotated[str | None, Before("The name as logged")] = None
+    app_id: Annotated[str | None, Before("Spark's application id")] = None
+    app_attempt: Annotated[str | None, Before("Spark's attempt id")] = None
+    spark_version: Annotated[str | None, Before("As logged")] = None
+    cluster_manager: Annotated[str | None, Before("`local`, `yarn`, `kubernetes`, `standalone`, ...")] = None
+    started_at: Annotated[int | None, Before("Start of the application")] = None
+    status: Annotated[str, After("`succeeded`, `failed` or `incomplete`")]
+    flags: Annotated[list[str], After("Any of `partial`, `compacted`, `streaming`, `no-end-event`, `bad-lines`")] = []
+    n_events: Annotated[int, After("Lines read; of two copies of a run, the one with more is kept")] = 0
+    runtime_s: Annotated[float | None, After("From start to end event; null without either")] = None
+    observed_s: Annotated[float | None, After("From start to last event, if there is no end but all jobs finished")] = (
+        None
+    )
+    cores: Annotated[int | None, Before("Most executor cores held at once")] = None
+    cores_mean: Annotated[float | None, After("Executor cores, averaged over time")] = None
+    cores_cap: Annotated[int | None, Before("Under dynamic allocation, the most cores that the settings allow")] = None
+    dynamic_allocation: Annotated[bool | None, Before("Whether executors came and went on demand")] = None
+    executor_cores: Annotated[int | None, Before("Cores of one executor")] = None
+    executor_memory_bytes: Annotated[int | None, Before("Heap of one executor")] = None
+    task_cpus: Annotated[float | None, Before("`spark.task.cpus`")] = None
+    settings: Annotated[dict[str, str], Before("Settings on the allow-list")] = {}
+    data_size: Annotated[float | None, Before("Bytes of input, without cached re-reads")] = None
+    data_size_from: Annotated[str | None, Before("`setting`, `files scanned` or `first reads`")] = None
+    n_jobs: Annotated[int, After("Jobs")] = 0
+    n_stages: Annotated[int, After("Completed stage attempts")] = 0
+    n_tasks: Annotated[int, After("Successful tasks")] = 0
+    stage_tasks_min: Annotated[int | None, After("Fewest tasks in a stage")] = None
+    stage_tasks_max: Annotated[int | None, After("Most tasks in a stage")] = None
+    stage_tasks_mean: Annotated[float | None, After("Mean tasks per stage")] = None
+    stage_tasks_std: Annotated[float | None, After("Standard deviation of tasks per stage")] = None
+    task_mean_s: Annotated[float | None, After("Mean time of a successful task")] = None
+    task_max_s: Annotated[float | None, After("Longest successful task")] = None
+    shuffle_mean_s: Annotated[float | None, After("Mean fetch wait plus write time of a successful task")] = None
+    shuffle_max_s: Annotated[float | None, After("Longest fetch wait plus write time of a successful task")] = None
+    executor_run_s: Annotated[float | None, After("Run time, over all task attempts")] = None
+    input_bytes: Annotated[int | None, After("Bytes read, cached re-reads included, over all task attempts")] = None
+    shuffle_read_bytes: Annotated[int | None, After("Over all task attempts")] = None
+    shuffle_write_bytes: Annotated[int | None, After("Over all task attempts")] = None
+    shuffle_fetch_wait_s: Annotated[float | None, After("Over all task attempts")] = None
+    shuffle_write_s: Annotated[float | None, After("Over all task attempts")] = None
+
+
+class SparkStage(Record, kw_only=True):
+    """One stage attempt."""
+
+    table = "spark_stages"
+
+    run_id: Annotated[str, Before("The run, in `spark_runs`")]
+    stage_id: Annotated[int, After("Spark's stage id")]
+    stage_attempt: Annotated[int, After("0 for the first attempt")]
+
+
+class SparkTask(Record, kw_only=True):
+    """One task attempt."""
+
+    table = "spark_tasks"
+
+    run_id: Annotated[str, Before("The run, in `spark_runs`")]
+    stage_id: Annotated[int, After("Spark's stage id")]
+    stage_attempt: Annotated[int, After("0 for the stage's first attempt")]
+    status: Annotated[str, After("`succeeded`, `failed`, `killed` or `resubmitted`")]

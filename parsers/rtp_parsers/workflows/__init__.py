@@ -1,0 +1,1 @@
+"""The logs of workflow systems and batch schedulers."""

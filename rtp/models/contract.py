@@ -1,0 +1,49 @@
+"""What every model provides."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from .data import Cases, Floats, Runs
+
+FeatureSet = Literal["reduced", "full"]
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    seed: int = 0
+    features: FeatureSet = "reduced"
+    map: Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]] = map
+    """Runs independent pieces of work, such as folds and grid points, in order. It may pickle them to a cluster."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    predicted_s: Floats
+    quantiles_s: Floats
+    """One row per case and one column per level asked for."""
+    estimates: Mapping[str, Floats] = field(default_factory=dict)
+    """The estimated DAG features, if the model used them."""
+
+
+class Model(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
+    """A fitted model. Its fields are numbers, text, arrays and other structs, and are all that is saved.
+
+    A subclass names itself with `tag=`. Tags and field names are part of the model file's format.
+    """
+
+    method: str
+    """The name that predictions give as their `method`."""
+    summary: str
+    """What it learned, in a line or two."""
+    notes: tuple[str, ...] = ()
+    """What a user should be told with every prediction, such as that older runs were set aside."""
+
+    def forecast(self, cases: Cases, levels: Sequence[float]) -> Forecast:
+        """Positive, finite runtimes and their quantiles. Each row's answer depends on that row alone."""
+        raise NotImplementedError
+
+
+Fit = Callable[[Runs, FitOptions], Model]
