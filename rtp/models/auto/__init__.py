@@ -1,0 +1,1 @@
+"""The default model: a scaling law, corrected by a Gaussian process, with calibrated quantiles."""
