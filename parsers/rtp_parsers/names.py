@@ -1,0 +1,77 @@
+"""What stays the same in a name from one run to the next."""
+
+import re
+from functools import lru_cache
+
+_GAP = "\0"
+_SEPARATOR = r"[\s_.:,;/@#|=+-]"
+
+_YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+_MONTH_NAME = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    "|nov(?:ember)?|dec(?:ember)?)"
+)
+_DATE = "|".join(
+    (
+        rf"{_YEAR}[-_./]\d\d?[-_./]\d\d?",
+        rf"{_YEAR}{_MONTH}{_DAY}",
+        rf"\d\d?[-_./]\d\d?[-_./]{_YEAR}",
+        rf"\d\d[-_/]\d\d[-_/]\d\d",
+        rf"{_YEAR}[-_ ]?{_MONTH_NAME}(?:[-_ ]?\d\d?)?(?![a-z])",
+        rf"(?<![a-z])(?:\d\d?[-_ ]?)?{_MONTH_NAME}[-_ ]?(?:\d\d?,?[-_ ])?{_YEAR}",
+        rf"{_YEAR}[-_/](?:{_MONTH}|w\d\d?|q[1-4])",
+    )
+)
+_ZONE = r"(?:z(?![a-z])|[+-]\d\d[:_]?\d\d| ?(?:utc|gmt|am|pm)(?![a-z]))?"
+_TIME_AFTER_DATE = rf"(?:t|[-_ .]{{0,2}})(?:[01]\d|2[0-3])(?:[-_:.h]?[0-5]\d){{0,2}}(?:[.,]\d+)?{_ZONE}"
+
+_VARYING = re.compile(
+    "|".join(
+        (
+            r"[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}",
+            r"(?<![a-z0-9])(?:0x)?(?=[a-f]*\d)(?=\d*[a-f])(?![a-f]{1,4}\d+(?![a-f0-9]))[0-9a-f]{7,}(?![a-z0-9])",
+            rf"(?<!\d)(?:{_DATE})(?:{_TIME_AFTER_DATE})?(?!\d)",
+            rf"(?<!\d)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?{_ZONE}(?!\d)",
+            r"(?<![a-z])(?:run|attempt|try|retry|rep|repeat|build|execution|id)[-_ #=:]{0,2}\d+(?![a-z0-9])",
+            r"#\d+",
+            r"(?<![=\d])\d{6,}(?:\.\d+)?(?![a-z0-9])",
+        )
+    ),
+    re.IGNORECASE,
+)
+_LAST_NUMBERS = re.compile(rf"(?P<word>[^\W_]*)(?P<numbers>(?:[-_ .(\[{_GAP}]+\d+[)\]]?)+)[-_ {_GAP}]*$")
+_VERSION = re.compile(r"\d\.\d")
+_FIRST_NUMBER = re.compile(r"\D+\d+[)\]]?")
+# After these words a number says which piece of work it is, not which time it ran.
+_NUMBERED = frozenset(
+    {"q", "query", "sql", "tpch", "tpcds", "h", "ds", "step", "stage", "phase", "pass", "level", "tier", "v", "version"}
+)
+_EMPTY_BRACKETS = re.compile(rf"[(\[{{]{_SEPARATOR}*{_GAP}(?:{_SEPARATOR}|{_GAP})*[)\]}}]")
+_GAPS = re.compile(rf"({_SEPARATOR}*){_GAP}(?:{_SEPARATOR}|{_GAP})*")
+_LONGEST_NAME = 500
+
+
+@lru_cache(maxsize=4096)
+def without_varying_parts(name: str) -> str:
+    """The name without dates, times, epoch stamps, UUIDs, hex ids and counters; empty if it has nothing else.
+
+    `etl_2025-06-27` and `etl-17` give `etl`, while `q26`, `query 26`, `step-1` and `k=10` keep their numbers.
+    """
+    marked = _VARYING.sub(_GAP, " ".join(name[:_LONGEST_NAME].split()))
+    marked = _LAST_NUMBERS.sub(_without_counter, _EMPTY_BRACKETS.sub(_GAP, marked), count=1)
+    stable = _GAPS.sub(_closed_gap, marked).strip()
+    return stable if any(map(str.isalpha, stable)) else ""
+
+
+def _without_counter(match: re.Match[str]) -> str:
+    word, numbers = match["word"], match["numbers"]
+    if _VERSION.search(word + numbers):
+        return match[0]
+    if word.lower() in _NUMBERED and (identity := _FIRST_NUMBER.match(numbers)):
+        return word + identity[0]
+    return word
+
+
+def _closed_gap(match: re.Match[str]) -> str:
+    is_inside = match.start() > 0 and match.end() < len(match.string)
+    return (match[1] or "_") if is_inside else ""
