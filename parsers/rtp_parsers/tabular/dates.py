@@ -1,0 +1,120 @@
+"""Dates and times in their usual spellings, as epoch milliseconds. A time without a zone is taken as UTC."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from .cells import UnclearCellError
+
+Order = Literal["day first", "month first"]
+
+_EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
+_MILLISECOND = timedelta(milliseconds=1)
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+    r"(?P<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?P<gap>[-/. ]) ?(?P<b>\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?"
+    r"[-/., ] ?(?P<c>\d{4}|\d\d?)"
+    r"(?:(?:t|,? +(?:at )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?P<zone>[a-z]{1,4})?(?P<offset>[-+]\d\d(?::?\d\d)?)?)?",
+    re.ASCII,
+)
+
+
+def to_time(cell: str, order: Order | None = None) -> int | None:
+    """None if the cell is no date, or if it needs an order and none is given."""
+    if cell[4:5] == "-" == cell[7:8]:
+        try:
+            return _milliseconds(datetime.fromisoformat(cell))
+        except ValueError:
+            pass
+    match = _DATE.fullmatch(" ".join(cell.lower().split()))
+    try:
+        return _milliseconds(_day(match, order) + _time_of_day(match)) if match else None
+    except (ValueError, KeyError, OverflowError):
+        return None
+
+
+def is_date(cell: str) -> bool:
+    return to_time(cell, "day first") is not None or to_time(cell, "month first") is not None
+
+
+def proven_order(cell: str) -> Order | None:
+    """The order that this cell alone proves: `25/03/2024` does, while `01/02/2024` and `2024-03-25` prove none."""
+    day_first, month_first = to_time(cell, "day first"), to_time(cell, "month first")
+    return None if (day_first is None) == (month_first is None) else "month first" if day_first is None else "day first"
+
+
+def proven_orders(cells: Iterable[str]) -> set[Order]:
+    return {order for order in map(proven_order, cells) if order}
+
+
+def read_times(cells: Collection[str], orders_elsewhere: Callable[[], set[Order]]) -> dict[str, int | None] | None:
+    """The time of each distinct cell of a column, or None if the column is not dates."""
+    times: dict[str, int | None] = {}
+    for cell in cells:
+        times[cell] = to_time(cell)
+        if times[cell] is None and not is_date(cell):
+            return None
+    if unordered := [cell for cell, time in times.items() if time is None]:
+        order = _column_order(unordered, orders_elsewhere)
+        times.update((cell, to_time(cell, order)) for cell in unordered)
+    return times
+
+
+def unclear_order(cell: str) -> UnclearCellError:
+    return UnclearCellError(cell, "may have the day or the month first. Write dates as YYYY-MM-DD")
+
+
+def _column_order(cells: list[str], orders_elsewhere: Callable[[], set[Order]]) -> Order:
+    witnesses = {order: cell for cell in reversed(cells) if (order := proven_order(cell))}
+    if len(witnesses) > 1:
+        problem = f"has the month first, unlike {witnesses['day first']!r}. Write dates as YYYY-MM-DD"
+        raise UnclearCellError(witnesses["month first"], problem)
+    orders = set(witnesses) or orders_elsewhere()
+    if len(orders) != 1:
+        raise unclear_order(cells[0])
+    return next(iter(orders))
+
+
+def _day(match: re.Match[str], order: Order | None) -> datetime:
+    a, b, c = match["a"], match["b"], match["c"]
+    if a.isalpha():
+        return datetime(_year(c), _MONTHS[a], int(b))
+    if len(a) == 4:
+        return datetime(int(a), _MONTHS[b] if b.isalpha() else int(b), int(c))
+    if b.isalpha():
+        return datetime(_year(c), _MONTHS[b], int(a))
+    if match["gap"] == " " or (match["gap"] == "." and len(c) < 4 and len(a + b) < 4):
+        raise ValueError("a list of numbers or a version, such as 3.5.10")
+    if match["gap"] == "." or order == "day first" or int(a) == int(b):  # with points, the day is always first
+        return datetime(_year(c), int(b), int(a))
+    if order is None:
+        raise ValueError("the order of day and month is unknown")
+    return datetime(_year(c), int(a), int(b))
+
+
+def _year(digits: str) -> int:
+    if len(digits) == 1:
+        raise ValueError("not a year")
+    return int(digits) if len(digits) == 4 else int(digits) + (1900 if int(digits) >= 70 else 2000)
+
+
+def _time_of_day(match: re.Match[str]) -> timedelta:
+    """The time since midnight, moved to UTC."""
+    hour, minute = int(match["hour"] or 0), int(match["minute"] or 0)
+    second = float((match["second"] or "0").replace(",", "."))
+    if hour > 24 or minute > 59 or second >= 61:
+        raise ValueError("not a time of day")
+    if match["half"]:
+        hour = hour % 12 + (12 if match["half"] == "pm" else 0)
+    offset = (match["offset"] or "+00").replace(":", "").ljust(5, "0")
+    ahead = timedelta(hours=int(offset[:3]) + _ZONE_HOURS[match["zone"] or "z"], minutes=int(offset[0] + offset[3:]))
+    return timedelta(hours=hour, minutes=minute, seconds=second) - ahead
+
+
+def _milliseconds(time: datetime) -> int:
+    return (time - (_EPOCH if time.tzinfo else _NAIVE_EPOCH)) // _MILLISECOND

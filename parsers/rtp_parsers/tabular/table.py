@@ -1,0 +1,95 @@
+"""A user's table, held whole, so that each column can be read in the light of all its cells."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import chain, islice
+from typing import TypeVar
+
+from ..errors import ParseError
+from ..files import LogFile
+from .cells import MISSING, UnclearCellError, column_key
+from .dates import Order, is_date, proven_orders, read_times
+from .layout import SAMPLE_LINES, Layout, find_layout
+from .numbers import Mark, is_number, proven_marks, read_numbers
+from .rows import rows_under
+from .text import text_lines
+
+T = TypeVar("T")
+
+
+class Table:
+    """`names` are the headers as written, and `lines` the line number of each row."""
+
+    def __init__(self, columns: dict[str, list[str]], lines: list[int], separator: str) -> None:
+        self.names = list(columns)
+        self.lines = lines
+        self._columns = columns
+        self._separator = separator
+
+    def text(self, name: str) -> list[str | None]:
+        """The column's cells, with None for a blank, `NA`, `null`, `-` and the like."""
+        return [None if cell in MISSING else cell for cell in self._columns[name]]
+
+    def numbers(self, name: str) -> list[float | None] | None:
+        """The column as numbers, or None if it holds anything else. An empty column is all None."""
+        return self._values(name, lambda cells: read_numbers(cells, self._separator, lambda: self._marks))
+
+    def times(self, name: str) -> list[int | None] | None:
+        """The column as epoch milliseconds, or None if it holds anything but dates. An empty column is all None."""
+        return self._values(name, lambda cells: read_times(cells, lambda: self._orders))
+
+    def _values(self, name: str, read: Callable[[list[str]], dict[str, T | None] | None]) -> list[T | None] | None:
+        column = self._columns[name]
+        try:
+            values = read(self._distinct(name))
+        except UnclearCellError as error:
+            line = self.lines[column.index(error.cell)]
+            raise ParseError(f"line {line}, column {name!r}: {error.cell!r} {error}") from None
+        return None if values is None else list(map(values.get, column))
+
+    def _distinct(self, name: str) -> list[str]:
+        return [cell for cell in dict.fromkeys(self._columns[name]) if cell not in MISSING]
+
+    def _cells_of_columns_with_only(self, kind: Callable[[str], bool]) -> Iterator[str]:
+        return chain.from_iterable(cells for cells in map(self._distinct, self.names) if all(map(kind, cells)))
+
+    @cached_property
+    def _marks(self) -> set[Mark]:
+        return proven_marks(self._cells_of_columns_with_only(is_number))
+
+    @cached_property
+    def _orders(self) -> set[Order]:
+        return proven_orders(self._cells_of_columns_with_only(is_date))
+
+
+def read_table(file: LogFile) -> Table:
+    """Reads a delimited text file with a header. Columns that have no header are left out."""
+    lines = text_lines(file)
+    sample = list(islice(lines, SAMPLE_LINES))
+    layout = _checked(find_layout(sample), sample)
+    width = len(layout.names)
+    numbers, cells = [], []
+    for number, row in rows_under(layout, chain(sample, lines)):
+        if len(row) != width:
+            if any(row[width:]):
+                raise ParseError(
+                    f"line {number} has {len(row)} cells, but the header on line {layout.header_end} has {width}. "
+                    f"Name every column, and put quotes round cells that contain {layout.separator!r}"
+                )
+            row = row[:width] + [""] * (width - len(row))
+        numbers.append(number)
+        cells += row
+    columns = {name: cells[index::width] for index, name in enumerate(layout.names) if name}
+    return Table(columns, numbers, layout.separator)
+
+
+def _checked(layout: Layout | None, sample: list[str]) -> Layout:
+    if layout is None:
+        is_empty = not any(map(str.strip, sample))
+        raise ParseError("the file is empty" if is_empty else "no header found. Name the columns in the first row")
+    seen: set[str] = set()
+    for name in filter(None, layout.names):
+        if column_key(name) in seen:
+            raise ParseError(f"line {layout.header_end}: two columns are named {name!r}. Rename or remove one")
+        seen.add(column_key(name))
+    return layout
