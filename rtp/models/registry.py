@@ -9,6 +9,18 @@ from .data import Runs
 
 _FITS = {
     "auto": "auto.fitting:fit",
+    "linear": "published.recipes:LINEAR",
+    "tree": "published.recipes:TREE",
+    "forest": "published.recipes:FOREST",
+    "neural": "published.recipes:NEURAL",
+    "ernest": "published.recipes:ERNEST",
+    "ernest-extended": "published.recipes:ERNEST_EXTENDED",
+    "knn": "published.recipes:KNN",
+    "ann": "published.recipes:ANN",
+    "svr": "published.recipes:SVR_RBF",
+    "m5p": "published.recipes:M5P_TREE",
+    "bagged-m5p": "published.recipes:BAGGED_M5P",
+    "last-run": "published.last_run:fit",
 }
 
 MODEL_NAMES = tuple(_FITS)
