@@ -1,10 +1,161 @@
-"""Decompression, chosen by a stream's first bytes."""
+"""Decompression, chosen by a stream's first bytes.
 
-import gzip
-from typing import IO, cast
+Spark's lz4, snappy and lzf are the block formats of its Java libraries, not the standard framings. A stream that was
+cut off ends after its last whole block; one that is damaged raises `ParseError`.
+"""
+
+import io
+import struct
+import zlib
+from collections.abc import Callable
+from typing import IO, NamedTuple, cast
+
+import cramjam
+import zstandard
+
+from .errors import ParseError
+from .limits import MAX_BLOCK_BYTES, MAX_NESTING, MIB
+from .streams import PIECE_BYTES, Pieces, stream_of
+
+_LZ4_MAGIC, _LZ4_HEADER, _LZ4_STORED = b"LZ4Block", struct.Struct("<8sBIII"), 1
+_SNAPPY_MAGIC, _SNAPPY_HEADER_BYTES = b"\x82SNAPPY\0", 16
+_MAGIC_BYTES = 8
+
+
+class _Codec(NamedTuple):
+    name: str
+    magics: tuple[bytes, ...]
+    pieces: Callable[[IO[bytes]], Pieces]
+
+
+class _DamagedError(Exception):
+    pass
 
 
 def decompressed(raw: IO[bytes]) -> IO[bytes]:
-    magic = raw.read(2)
-    raw.seek(0)
-    return cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if magic == b"\x1f\x8b" else raw
+    """The plain content, however often it was compressed. `raw` is seekable or buffered."""
+    stream = raw
+    for _ in range(MAX_NESTING + 1):
+        magic = _first_bytes(stream)
+        codec = next((codec for codec in _CODECS if magic.startswith(codec.magics)), None)
+        if codec is None:
+            return stream
+        stream = stream_of(_checked(codec, stream))
+    raise ParseError(f"compressed more often than the limit of {MAX_NESTING} times")
+
+
+def _first_bytes(stream: IO[bytes]) -> bytes:
+    if not stream.seekable():
+        return cast(io.BufferedReader, stream).peek(_MAGIC_BYTES)[:_MAGIC_BYTES]
+    magic = stream.read(_MAGIC_BYTES)
+    stream.seek(0)
+    return magic
+
+
+def _checked(codec: _Codec, stream: IO[bytes]) -> Pieces:
+    try:
+        yield from codec.pieces(stream)
+    except (_DamagedError, zlib.error, zstandard.ZstdError, cramjam.DecompressionError) as error:
+        raise ParseError(f"its {codec.name} data is damaged ({error}); copy the file again") from error
+
+
+def _within_limit(size: int) -> int:
+    if size > MAX_BLOCK_BYTES:
+        raise _DamagedError(f"a block is larger than the limit of {MAX_BLOCK_BYTES // MIB} MiB")
+    return size
+
+
+def _read_block(stream: IO[bytes], size: int) -> bytes | None:
+    block = stream.read(_within_limit(size))
+    return block if len(block) == size else None
+
+
+def _gzip(stream: IO[bytes]) -> Pieces:
+    member = zlib.decompressobj(wbits=31)
+    while data := stream.read(PIECE_BYTES // 4):
+        while data:
+            if member.eof:
+                if not (data := data.lstrip(b"\0")):  # padding may follow a member
+                    break
+                member = zlib.decompressobj(wbits=31)
+            yield member.decompress(data, PIECE_BYTES)
+            data = member.unused_data if member.eof else member.unconsumed_tail
+    yield member.flush()
+
+
+def _zstd(stream: IO[bytes]) -> Pieces:
+    reader = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True, closefd=False)
+    while piece := reader.read(PIECE_BYTES):
+        yield piece
+
+
+def _lz4(stream: IO[bytes]) -> Pieces:
+    while header := _read_block(stream, _LZ4_HEADER.size):
+        magic, token, stored_size, plain_size, _checksum = _LZ4_HEADER.unpack(header)
+        if magic != _LZ4_MAGIC:
+            raise _DamagedError("a block has no header")
+        if (block := _read_block(stream, stored_size)) is None:
+            return
+        if token >> 4 == _LZ4_STORED:
+            yield block
+        else:
+            plain = bytearray(_within_limit(plain_size))
+            if cramjam.lz4.decompress_block_into(block, plain, output_len=plain_size) != plain_size:
+                raise _DamagedError("a block is not of its stated size")
+            yield bytes(plain)
+
+
+def _snappy(stream: IO[bytes]) -> Pieces:
+    while size := _read_block(stream, 4):
+        if _SNAPPY_MAGIC.startswith(size):
+            stream.read(_SNAPPY_HEADER_BYTES - len(size))
+        elif block := _read_block(stream, int.from_bytes(size)):
+            _within_limit(cramjam.snappy.decompress_raw_len(block))
+            yield bytes(cramjam.snappy.decompress_raw(block))
+
+
+def _lzf(stream: IO[bytes]) -> Pieces:
+    while header := _read_block(stream, 5):
+        if not header.startswith(_LZF_MAGICS):
+            raise _DamagedError("a block has no header")
+        is_compressed, stored_size = header[2], int.from_bytes(header[3:])
+        if (block := _read_block(stream, stored_size + 2 * is_compressed)) is None:
+            return
+        yield _lzf_expanded(block[2:], int.from_bytes(block[:2])) if is_compressed else block
+
+
+def _lzf_expanded(block: bytes, plain_size: int) -> bytes:
+    """Each control byte starts either a run of literal bytes or a copy of earlier output."""
+    plain, at = bytearray(), 0
+    try:
+        while at < len(block):
+            control = block[at]
+            if control < 32:
+                plain += block[at + 1 : at + control + 2]
+                at += control + 2
+                continue
+            length = (control >> 5) + 2
+            if length == 9:
+                at += 1
+                length += block[at]
+            distance = ((control & 31) << 8 | block[at + 1]) + 1
+            at += 2
+            if (start := len(plain) - distance) < 0:
+                raise _DamagedError("a copy starts before its block")
+            copied = plain[start : start + length]
+            plain += copied if distance >= length else (copied * (length // distance + 1))[:length]
+    except IndexError:
+        raise _DamagedError("a block ends inside a copy") from None
+    if len(plain) != plain_size:
+        raise _DamagedError("a block is not of its stated size")
+    return bytes(plain)
+
+
+_LZF_MAGICS = (b"ZV\0", b"ZV\1")
+_CODECS = (
+    _Codec("gzip", (b"\x1f\x8b",), _gzip),
+    _Codec("zstd", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), _zstd),
+    _Codec("lz4", (_LZ4_MAGIC,), _lz4),
+    _Codec("snappy", (_SNAPPY_MAGIC,), _snappy),
+    _Codec("lzf", _LZF_MAGICS, _lzf),
+)

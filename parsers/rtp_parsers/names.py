@@ -16,7 +16,7 @@ _DATE = "|".join(
         rf"{_YEAR}[-_./]\d\d?[-_./]\d\d?",
         rf"{_YEAR}{_MONTH}{_DAY}",
         rf"\d\d?[-_./]\d\d?[-_./]{_YEAR}",
-        rf"\d\d[-_/]\d\d[-_/]\d\d",
+        r"\d\d[-_/]\d\d[-_/]\d\d",
         rf"{_YEAR}[-_ ]?{_MONTH_NAME}(?:[-_ ]?\d\d?)?(?![a-z])",
         rf"(?<![a-z])(?:\d\d?[-_ ]?)?{_MONTH_NAME}[-_ ]?(?:\d\d?,?[-_ ])?{_YEAR}",
         rf"{_YEAR}[-_/](?:{_MONTH}|w\d\d?|q[1-4])",

@@ -9,6 +9,8 @@ from typing import Any, ClassVar, NamedTuple, Union, get_args, get_origin, get_t
 import msgspec
 import pyarrow as pa
 
+from .arrays import from_values
+
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 TIMESTAMP = pa.timestamp("ms", tz="UTC")
 
@@ -68,7 +70,7 @@ def arrow_schema(record: type[Record]) -> pa.Schema:
 def to_batch(record: type[Record], rows: Sequence[Record]) -> pa.RecordBatch:
     schema = arrow_schema(record)
     values = zip(*map(msgspec.structs.astuple, rows), strict=True) if rows else [()] * len(schema)
-    arrays = [pa.array(column, field.type) for column, field in zip(values, schema, strict=True)]
+    arrays = [from_values(column, field.type) for column, field in zip(values, schema, strict=True)]
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
 

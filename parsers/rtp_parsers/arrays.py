@@ -1,0 +1,78 @@
+"""Arrow arrays built from buffers. `pyarrow.array` would import pandas, which takes longer than reading most logs."""
+
+from array import array
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+_INT64 = range(-(2**63), 2**63)
+
+
+def from_numpy(values: NDArray[Any], known: NDArray[np.bool_], arrow_type: pa.DataType) -> pa.Array:
+    """`values` has the width of `arrow_type`, and is null wherever `known` is false."""
+    data = _bits(values) if pa.types.is_boolean(arrow_type) else pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(arrow_type, len(values), [None if known.all() else _bits(known), data])
+
+
+def from_values(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
+    """None is null, and so is an integer beyond 64 bits. Lone surrogates in text are spelled out."""
+    if values.count(None) == len(values):
+        return pa.nulls(len(values), arrow_type)
+    if pa.types.is_string(arrow_type):
+        return _strings(values)
+    if pa.types.is_nested(arrow_type):
+        return _nested(values, arrow_type)
+    if pa.types.is_boolean(arrow_type):
+        return from_numpy(np.array(values, bool), _known(values), arrow_type)
+    return _numbers(values, arrow_type)
+
+
+def _numbers(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
+    code = "d" if pa.types.is_floating(arrow_type) else "q"
+    try:
+        data = array(code, [value or 0 for value in values])
+    except OverflowError:
+        return from_values([value if int(value or 0) in _INT64 else None for value in values], arrow_type)
+    return pa.Array.from_buffers(arrow_type, len(values), [_validity(values), pa.py_buffer(data)])
+
+
+def _strings(values: Sequence[str | None]) -> pa.Array:
+    texts = [value or "" for value in values]
+    if (joined := "".join(texts)).isascii():
+        offsets, data = _offsets(texts), joined.encode()
+    else:
+        encoded = [text.encode(errors="backslashreplace") for text in texts]
+        offsets, data = _offsets(encoded), b"".join(encoded)
+    return pa.Array.from_buffers(pa.string(), len(values), [_validity(values), offsets, pa.py_buffer(data)])
+
+
+def _nested(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
+    groups = [value or () for value in values]
+    members = list(chain.from_iterable(groups))
+    if pa.types.is_map(arrow_type):
+        items = [item for group in groups if group for item in group.values()]
+        pairs = [from_values(members, arrow_type.key_type), from_values(items, arrow_type.item_type)]
+        child = pa.StructArray.from_arrays(pairs, fields=[arrow_type.key_field, arrow_type.item_field])
+    else:
+        child = from_values(members, arrow_type.value_type)
+    return pa.Array.from_buffers(arrow_type, len(values), [_validity(values), _offsets(groups)], children=[child])
+
+
+def _offsets(values: Sequence[Any]) -> pa.Buffer:
+    return pa.py_buffer(array("i", accumulate(map(len, values), initial=0)))
+
+
+def _known(values: Sequence[Any]) -> NDArray[np.bool_]:
+    return np.frombuffer(bytes([value is not None for value in values]), bool)
+
+
+def _validity(values: Sequence[Any]) -> pa.Buffer | None:
+    return _bits(_known(values)) if None in values else None
+
+
+def _bits(flags: NDArray[Any]) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))

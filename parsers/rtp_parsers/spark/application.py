@@ -1,0 +1,193 @@
+"""One application, built up event by event."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from ..errors import ParseError
+from ..files import fingerprint
+from ..schema import Rows
+from . import events
+from .data_size import DataSize
+from .executors import ExecutorEvent, core_columns
+from .groups import Shape, group
+from .jobs import Jobs
+from .layouts import Log
+from .records import SparkRun, SparkStage
+from .settings import DATA_SIZE, Settings, stated_bytes
+from .stages import Stages
+from .tasks import TaskBatch
+
+
+class Application:
+    def __init__(self) -> None:
+        self.start: events.ApplicationStart | None = None
+        self.stated_size = ""
+        self._end: events.ApplicationEnd | None = None
+        self._first_work: object = None
+        self._version: str | None = None
+        self._last_time = 0
+        self._is_databricks = self._is_streaming = False
+        self._settings = Settings({})
+        self._executors: list[ExecutorEvent] = []
+        self._profile_cpus: dict[int, float] = {}
+        self._jobs, self._stages, self._data_size, self._shape = Jobs(), Stages(), DataSize(), Shape()
+
+    @property
+    def has_begun(self) -> bool:
+        return self.start is not None or self._first_work is not None
+
+    @cached_property
+    def run_id(self) -> str:
+        """Ids are reused, so the start time is part of it; a log without its start goes by its first work."""
+        if start := self.start:
+            return fingerprint("spark", start.app_id, start.attempt, start.time, start.name)
+        return fingerprint("spark", self._settings.get("spark.app.id"), self._first_work)
+
+    def add(self, event: events.Event) -> None:
+        self._last_time = max(self._last_time, getattr(event, "time", None) or 0)
+        match event:
+            case events.StageSubmitted() | events.StageCompleted():
+                self._add_stage(event)
+            case events.JobStart():
+                self._add_job(event)
+            case events.JobEnd():
+                self._jobs.end(event)
+            case events.QueryStart():
+                self._jobs.start_query(event)
+                self._add_plan(event.plan)
+            case events.QueryReplanned():
+                self._add_plan(event.plan)
+            case events.QueryMetrics():
+                self._data_size.add_metrics(event)
+            case events.QueryEnd():
+                self._jobs.end_query(event)
+            case events.ExecutorAdded() | events.ExecutorRemoved():
+                self._executors.append(event)
+            case _:
+                self._describe(event)
+
+    def add_tasks(self, tasks: list[events.TaskEnd]) -> Rows:
+        self._first_work = self._first_work or (tasks[0].info.task_id, tasks[0].info.launched_at)
+        batch = TaskBatch(tasks)
+        self._stages.add_tasks(batch.totals())
+        return batch.rows(self.run_id)
+
+    def stages(self) -> Iterator[SparkStage]:
+        usual = self._settings.task_cpus
+        return self._stages.rows(self.run_id, self._jobs.of_stage, lambda at: self._profile_cpus.get(at, usual))
+
+    def run(self, log: Log, *, n_events: int, has_bad_lines: bool, is_cut: bool) -> SparkRun:
+        start = self.start or events.ApplicationStart(events.UNKNOWN)
+        started_at = start.time if start.time > 0 else None
+        totals = self._stages.totals()
+        last_time = max(self._last_time, totals.max("finished_at") or 0)
+        runtime_s = _seconds(started_at, self._end.time if self._end else None)
+        flags = self._flags(log, started_at is not None, has_bad_lines)
+        manager = self._settings.cluster_manager(start.app_id)
+        end = self._end.time if self._end else last_time
+        cores = core_columns(self._executors, is_local=manager == "local", start=started_at, end=end)
+        app, app_from = group(start.name, self._settings.job_tag(), self._shape)
+        data_size, data_size_from = self._size()
+        is_over = not (is_cut or log.is_in_progress or "partial" in flags) and self._seems_over()
+        return SparkRun(
+            run_id=self.run_id,
+            source=log.source,
+            app=app,
+            app_from=app_from,
+            app_name=start.name,
+            app_id=start.app_id,
+            app_attempt=start.attempt,
+            spark_version=self._version,
+            cluster_manager=manager,
+            started_at=started_at,
+            status="incomplete" if runtime_s is None else self._outcome(),
+            flags=flags,
+            n_events=n_events,
+            runtime_s=runtime_s,
+            observed_s=_seconds(started_at, last_time) if is_over else None,
+            data_size=data_size,
+            data_size_from=data_size_from,
+            n_jobs=self._jobs.n_started,
+            n_failed_jobs=self._jobs.n_failed,
+            busy_s=self._jobs.busy_s(),
+            shuffle_mean_s=totals.mean("ok_shuffle_s"),
+            shuffle_max_s=totals.max("ok_shuffle_s"),
+            **cores,
+            **self._settings.columns(cores.get("executor_cores")),
+            **self._stages.run_columns(),
+            **totals.columns(),
+        )
+
+    def _describe(self, event: events.Event) -> None:
+        match event:
+            case events.LogStart() | events.DatabricksHeader():
+                self._version = self._version or event.version
+                self._is_databricks |= isinstance(event, events.DatabricksHeader)
+            case events.EnvironmentUpdate():
+                self._settings = Settings(event.properties)
+                self.stated_size = self.stated_size or self._settings.get(DATA_SIZE)
+            case events.ApplicationStart():
+                if self.start:
+                    raise ParseError("it holds the start of more than one application; keep each log in its own file")
+                self.start = event
+            case events.ApplicationEnd():
+                self._end = self._end or event
+            case events.ResourceProfileAdded() if event.task_requests.cpus:
+                self._profile_cpus[event.profile_id] = event.task_requests.cpus.amount
+            case events.StreamingStart():
+                self._is_streaming = True
+
+    def _add_job(self, event: events.JobStart) -> None:
+        self._first_work = self._first_work or (event.job_id, event.time)
+        self._jobs.start(event)
+        self._is_streaming |= bool(event.properties.streaming_query or event.properties.streaming_batch)
+        self.stated_size = event.properties.data_size or self.stated_size
+
+    def _add_stage(self, event: events.StageSubmitted | events.StageCompleted) -> None:
+        info = event.info
+        self._first_work = self._first_work or (info.stage_id, info.submitted_at, info.name)
+        if not self._stages.is_described(info.stage_id):
+            self._data_size.add_stage(info)
+            self._shape.add_stage(info)
+        self._stages.describe(info, completed=isinstance(event, events.StageCompleted))
+
+    def _add_plan(self, plan: events.Plan) -> None:
+        nodes = [plan]
+        while nodes:
+            node = nodes.pop()
+            nodes += node.children
+            if not node.children:
+                self._data_size.add_scan(node)
+                self._shape.add_scan(node)
+
+    def _size(self) -> tuple[float | None, str | None]:
+        if (stated := stated_bytes(self.stated_size)) is not None:
+            return stated, "setting"
+        return self._data_size.estimate(self._stages.bytes_read(), self._jobs.query_of)
+
+    def _outcome(self) -> str:
+        if self._jobs.n_failed or (self._end and self._end.exit_code):
+            return "failed"
+        return "succeeded" if self._jobs.all_ended else "incomplete"
+
+    def _flags(self, log: Log, has_start: bool, has_bad_lines: bool) -> list[str]:
+        lacks_events = self._jobs.lack_events or self._stages.lack_events() or (self._end and not self._jobs.all_ended)
+        raised = {
+            "partial": log.lacks or log.is_compacted or lacks_events or not has_start,
+            "compacted": log.is_compacted,
+            "streaming": self._is_streaming,
+            "no-end-event": self._end is None,
+            "bad-lines": has_bad_lines,
+        }
+        return [flag for flag, is_raised in raised.items() if is_raised]
+
+    def _seems_over(self) -> bool:
+        """Databricks stops a cluster without an end event. Anywhere else its absence means running or crashed."""
+        jobs = self._jobs
+        if self._end or self._is_streaming or not (self._is_databricks or self._settings.is_databricks):
+            return False
+        return jobs.n_started > 0 and jobs.all_ended and not jobs.n_failed and not jobs.has_open_query
+
+
+def _seconds(start: int | None, end: int | None) -> float | None:
+    return (end - start) / 1000 if start is not None and end is not None and end >= start else None

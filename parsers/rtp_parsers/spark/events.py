@@ -1,0 +1,243 @@
+"""The events that matter, with only the fields that matter. Spark's `JsonProtocol` is the reference."""
+
+# msgspec passes `frozen` on to subclasses, which mypy does not know.
+# mypy: disable-error-code="misc"
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, field
+
+UNKNOWN = -1
+"""Stands for an absent number in task events, which are packed into arrays. Any negative number is unknown."""
+
+Number = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Time = Annotated[int, Meta(ge=UNKNOWN, le=9 * 10**12)]  # epoch milliseconds that pandas can hold
+
+_SQL = "org.apache.spark.sql.execution.ui."
+
+
+class Part(msgspec.Struct, gc=False, frozen=True):
+    pass
+
+
+class Event(msgspec.Struct, gc=False, tag_field="Event", tag=lambda name: f"SparkListener{name}"):
+    pass
+
+
+class LogStart(Event):
+    version: str | None = field(name="Spark Version", default=None)
+
+
+class DatabricksHeader(Event, tag="DBCEventLoggingListenerMetadata"):
+    version: str | None = field(name="Spark Version", default=None)
+    rollover: Count = field(name="Rollover Number", default=0)
+    context_id: int | str | None = field(name="SparkContext Id", default=None)
+
+
+class EnvironmentUpdate(Event):
+    properties: dict[str, object] = field(name="Spark Properties", default={})
+
+
+class ApplicationStart(Event):
+    time: Time = field(name="Timestamp")
+    name: str | None = field(name="App Name", default=None)
+    app_id: str | None = field(name="App ID", default=None)
+    attempt: str | None = field(name="App Attempt ID", default=None)
+
+
+class ApplicationEnd(Event):
+    time: Time = field(name="Timestamp")
+    exit_code: int | None = field(name="ExitCode", default=None)
+
+
+class ExecutorInfo(Part):
+    cores: Count = field(name="Total Cores")
+
+
+class ExecutorAdded(Event):
+    executor_id: str = field(name="Executor ID")
+    info: ExecutorInfo = field(name="Executor Info")
+    time: Time | None = field(name="Timestamp", default=None)
+
+
+class ExecutorRemoved(Event):
+    executor_id: str = field(name="Executor ID")
+    time: Time | None = field(name="Timestamp", default=None)
+
+
+class Request(Part):
+    amount: float = field(name="Amount")
+
+
+class TaskRequests(Part):
+    cpus: Request | None = None
+
+
+class ResourceProfileAdded(Event):
+    profile_id: int = field(name="Resource Profile Id")
+    task_requests: TaskRequests = field(name="Task Resource Requests", default=TaskRequests())
+
+
+class JobProperties(Part):
+    query_id: str | None = field(name="spark.sql.execution.id", default=None)
+    streaming_query: str | None = field(name="sql.streaming.queryId", default=None)
+    streaming_batch: str | None = field(name="spark.streaming.internal.batchTime", default=None)
+    data_size: str | None = field(name="spark.rtp.dataSize", default=None)
+
+
+class JobStart(Event):
+    job_id: Count = field(name="Job ID")
+    time: Time | None = field(name="Submission Time", default=None)
+    stage_ids: list[Count] = field(name="Stage IDs", default=[])
+    properties: JobProperties = field(name="Properties", default=JobProperties())
+
+
+class Failure(Part):
+    message: str | None = field(name="Message", default=None)
+
+
+class JobResult(Part):
+    result: str = field(name="Result")
+    failure: Failure = field(name="Exception", default=Failure())
+
+
+class JobEnd(Event):
+    job_id: Count = field(name="Job ID")
+    result: JobResult = field(name="Job Result")
+    time: Time | None = field(name="Completion Time", default=None)
+
+
+class StorageLevel(Part):
+    disk: bool = field(name="Use Disk", default=False)
+    memory: bool = field(name="Use Memory", default=False)
+
+
+class Rdd(Part):
+    rdd_id: int = field(name="RDD ID")
+    name: str = field(name="Name", default="")
+    scope: str | None = field(name="Scope", default=None)
+    parent_ids: list[int] | None = field(name="Parent IDs", default=None)
+    n_partitions: int = field(name="Number of Partitions", default=0)
+    storage: StorageLevel = field(name="Storage Level", default=StorageLevel())
+
+
+class StageInfo(Part):
+    stage_id: Count = field(name="Stage ID")
+    attempt: Count = field(name="Stage Attempt ID", default=0)
+    name: str | None = field(name="Stage Name", default=None)
+    n_tasks: Count | None = field(name="Number of Tasks", default=None)
+    parent_ids: list[Count] = field(name="Parent IDs", default=[])
+    rdds: list[Rdd] = field(name="RDD Info", default=[])
+    submitted_at: Time | None = field(name="Submission Time", default=None)
+    completed_at: Time | None = field(name="Completion Time", default=None)
+    failure: str | None = field(name="Failure Reason", default=None)
+    profile_id: int = field(name="Resource Profile Id", default=0)
+
+
+class StageSubmitted(Event):
+    info: StageInfo = field(name="Stage Info")
+
+
+class StageCompleted(Event):
+    info: StageInfo = field(name="Stage Info")
+
+
+class TaskInfo(Part):
+    task_id: Number = field(name="Task ID", default=UNKNOWN)
+    index: Number = field(name="Index", default=UNKNOWN)
+    attempt: Number = field(name="Attempt", default=UNKNOWN)
+    partition: Number = field(name="Partition ID", default=UNKNOWN)
+    launched_at: Time = field(name="Launch Time", default=UNKNOWN)
+    executor_id: str | None = field(name="Executor ID", default=None)
+    host: str | None = field(name="Host", default=None)
+    speculative: bool | Number = field(name="Speculative", default=UNKNOWN)
+    finished_at: Time = field(name="Finish Time", default=UNKNOWN)
+
+
+class ShuffleRead(Part):
+    wait_ms: Number = field(name="Fetch Wait Time", default=UNKNOWN)
+    remote_bytes: Number = field(name="Remote Bytes Read", default=UNKNOWN)
+    local_bytes: Number = field(name="Local Bytes Read", default=UNKNOWN)
+
+
+class ShuffleWrite(Part):
+    n_bytes: Number = field(name="Shuffle Bytes Written", default=UNKNOWN)
+    time_ns: Number = field(name="Shuffle Write Time", default=UNKNOWN)
+
+
+class Input(Part):
+    n_bytes: Number = field(name="Bytes Read", default=UNKNOWN)
+    n_records: Number = field(name="Records Read", default=UNKNOWN)
+
+
+class Output(Part):
+    n_bytes: Number = field(name="Bytes Written", default=UNKNOWN)
+
+
+class TaskMetrics(Part):
+    deserialize_ms: Number = field(name="Executor Deserialize Time", default=UNKNOWN)
+    run_ms: Number = field(name="Executor Run Time", default=UNKNOWN)
+    cpu_ns: Number = field(name="Executor CPU Time", default=UNKNOWN)
+    peak_memory_bytes: Number = field(name="Peak Execution Memory", default=UNKNOWN)
+    gc_ms: Number = field(name="JVM GC Time", default=UNKNOWN)
+    memory_spill_bytes: Number = field(name="Memory Bytes Spilled", default=UNKNOWN)
+    disk_spill_bytes: Number = field(name="Disk Bytes Spilled", default=UNKNOWN)
+    shuffle_read: ShuffleRead = field(name="Shuffle Read Metrics", default=ShuffleRead())
+    shuffle_write: ShuffleWrite = field(name="Shuffle Write Metrics", default=ShuffleWrite())
+    input: Input = field(name="Input Metrics", default=Input())
+    output: Output = field(name="Output Metrics", default=Output())
+
+
+class EndReason(Part):
+    reason: str = field(name="Reason")
+
+
+class TaskEnd(Event, kw_only=True):
+    # Spark writes -1 for a task whose stage it no longer knows.
+    stage_id: Number = field(name="Stage ID")
+    stage_attempt: Number = field(name="Stage Attempt ID", default=0)
+    end: EndReason = field(name="Task End Reason")
+    info: TaskInfo = field(name="Task Info")
+    metrics: TaskMetrics = field(name="Task Metrics", default=TaskMetrics())
+
+
+class PlanMetric(Part, rename="camel"):
+    name: str
+    accumulator_id: int
+
+
+class ScanMetadata(Part, rename="pascal"):
+    location: str | None = None
+    read_schema: str | None = None
+
+
+class Plan(Part):
+    children: list["Plan"] = []
+    metadata: ScanMetadata = ScanMetadata()
+    metrics: list[PlanMetric] = []
+
+
+class QueryStart(Event, tag=_SQL + "SparkListenerSQLExecutionStart"):
+    query_id: int = field(name="executionId")
+    plan: Plan = field(name="sparkPlanInfo", default=Plan())
+
+
+class QueryReplanned(Event, tag=_SQL + "SparkListenerSQLAdaptiveExecutionUpdate"):
+    plan: Plan = field(name="sparkPlanInfo", default=Plan())
+
+
+class QueryMetrics(Event, tag=_SQL + "SparkListenerDriverAccumUpdates"):
+    query_id: int = field(name="executionId")
+    updates: list[tuple[int, Number]] = field(name="accumUpdates")
+
+
+class QueryEnd(Event, tag=_SQL + "SparkListenerSQLExecutionEnd"):
+    query_id: int = field(name="executionId")
+    time: Time | None = None
+    error: str | None = field(name="errorMessage", default=None)
+
+
+class StreamingStart(Event, tag="org.apache.spark.sql.streaming.StreamingQueryListener$QueryStartedEvent"):
+    pass

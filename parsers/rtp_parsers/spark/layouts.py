@@ -1,0 +1,160 @@
+"""Which files make up one application's log, and in what order."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import msgspec
+
+from ..files import LogFile
+from ..system import Bundle, bundled_by, one_by_one
+from .events import DatabricksHeader
+from .lines import UTF16_MARKS
+
+WHOLE, FIRST_PART, LATER_PART = "event log", "first part of an event log", "later part of an event log"
+STATUS = "status marker"
+
+_EVENT = re.compile(rb'"Event"\s*:\s*"(SparkListener\w+|org\.apache\.spark\.|DBCEventLogging)')
+_ROLLING_PART = re.compile(r"events_(?P<number>\d{1,9})_(?P<app>[^.]+).*")
+_ROLLING_STATUS = re.compile(r"appstatus_(?P<app>[^.]+)(\.inprogress)?")
+_DATABRICKS_DATED = re.compile(r"eventlog-\d{4}-\d\d-\d\d--\d\d-\d\d")
+_DATABRICKS_LAST = re.compile(r"eventlog(\.\w+)?")
+
+
+@dataclass
+class Log:
+    """One application's files, in the order in which they were written."""
+
+    parts: list[LogFile]
+    superseded: list[LogFile] = field(default_factory=list)
+    lacks: str | None = None
+    is_compacted: bool = False
+
+    @property
+    def source(self) -> str:
+        first = self.parts[0]
+        return (
+            first.folder
+            if len(self.parts) > 1 or first.folder.rpartition("/")[2].startswith("eventlog_v2_")
+            else first.path
+        )
+
+    @property
+    def is_in_progress(self) -> bool:
+        return ".inprogress" in self.parts[-1].name
+
+
+class _Numbered(NamedTuple):
+    number: int
+    file: LogFile
+
+
+def recognise(file: LogFile, head: bytes) -> str | None:
+    head = _as_utf8(head)
+    if not head:
+        if _ROLLING_STATUS.fullmatch(file.name):
+            return STATUS
+        return LATER_PART if _ROLLING_PART.fullmatch(file.name) else None
+    if not (head.startswith(b"{") and (event := _EVENT.search(head))):
+        return None
+    if header := _databricks_header(head):
+        return LATER_PART if header.rollover else FIRST_PART
+    if _ROLLING_PART.fullmatch(file.name) or _is_named_by_databricks(file):
+        return FIRST_PART if event[1] == b"SparkListenerLogStart" else LATER_PART
+    return WHOLE
+
+
+def bundle(files: Sequence[LogFile]) -> Iterator[Bundle]:
+    for family in bundled_by(files, _family):
+        is_parted = any(file.kind in (LATER_PART, STATUS) for file in family)
+        yield from [family] if is_parted else one_by_one(family)
+
+
+def logs(files: Bundle) -> list[Log]:
+    """The logs in a bundle: one, unless Databricks parts of several Spark contexts share a folder."""
+    parts = [file for file in files if file.kind != STATUS]
+    if not parts or parts[0].kind == WHOLE:
+        return [Log([part]) for part in parts]
+    return [_rolling(parts)] if _ROLLING_PART.fullmatch(parts[0].name) else list(_databricks(parts))
+
+
+def _family(file: LogFile) -> tuple[str, ...]:
+    if file.kind == WHOLE:
+        return (file.path,)
+    rolling = _ROLLING_PART.fullmatch(file.name) or _ROLLING_STATUS.fullmatch(file.name)
+    return (file.folder, rolling["app"] if rolling else "")
+
+
+def _rolling(files: list[LogFile]) -> Log:
+    parts = [_Numbered(int(file.name.split("_")[1]), file) for file in files]
+    compacted = [part for part in parts if ".compact" in part.file.name]
+    if not compacted:
+        return _in_order(parts)
+    first = max(compacted, key=lambda part: part.number)
+    log = _in_order([first, *(part for part in parts if part.number > first.number)])
+    log.superseded += [part.file for part in parts if part.number <= first.number and part != first]
+    log.is_compacted = True
+    return log
+
+
+def _databricks(files: list[LogFile]) -> Iterator[Log]:
+    """A part without a header follows the one before it by name, and the undated part comes last."""
+    contexts: dict[object, list[_Numbered]] = {}
+    context, number = None, -1
+    for file in sorted(files, key=lambda file: (not _DATABRICKS_DATED.match(file.name), file.name)):
+        header = _databricks_header(_as_utf8(file.head()))
+        if header:
+            context, number = header.context_id, header.rollover
+        elif file.kind == FIRST_PART:
+            context, number = file.path, 0
+        else:
+            number += 1
+        contexts.setdefault(context, []).append(_Numbered(number, file))
+    for parts in contexts.values():
+        log = _in_order(parts)
+        if min(part.number for part in parts) > 0:
+            log.lacks = "its first part is missing"
+        elif _DATABRICKS_DATED.match(log.parts[-1].name):
+            log.lacks = log.lacks or "its last part, named eventlog, is missing"
+        yield log
+
+
+def _in_order(parts: list[_Numbered]) -> Log:
+    """Of two copies of a part, such as an `eventlog` that was later rolled and gzipped, the longer is read."""
+    log = Log([])
+    copies: dict[int, list[LogFile]] = {}
+    for number, file in sorted(parts, key=lambda part: part.number):
+        copies.setdefault(number, []).append(file)
+    for same in copies.values():
+        longest, *others = sorted(same, key=_plain_size, reverse=True) if len(same) > 1 else same
+        log.parts.append(longest)
+        log.superseded += others
+    if missing := next((before + 1 for before, after in pairwise(copies) if after > before + 1), None):
+        log.lacks = f"its part {missing} is missing"
+    return log
+
+
+def _plain_size(file: LogFile) -> int:
+    with file.open() as stream:
+        return sum(map(len, iter(lambda: stream.read(2**20), b"")))
+
+
+def _is_named_by_databricks(file: LogFile) -> bool:
+    return bool(_DATABRICKS_DATED.match(file.name) or _DATABRICKS_LAST.fullmatch(file.name))
+
+
+def _databricks_header(head: bytes) -> DatabricksHeader | None:
+    line = head.partition(b"\n")[0]
+    if b"DBCEventLogging" in line:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return msgspec.json.decode(line, type=DatabricksHeader)
+    return None
+
+
+def _as_utf8(head: bytes) -> bytes:
+    if head.startswith(UTF16_MARKS):
+        head = head.decode("utf-16", errors="replace").encode()
+    return head.removeprefix(b"\xef\xbb\xbf").lstrip()

@@ -1,0 +1,86 @@
+"""Streams Spark event logs into rows."""
+
+from collections.abc import Iterator
+
+from ..errors import ParseError
+from ..schema import Record, Rows
+from ..sources import Source
+from ..system import Bundle, System
+from . import layouts
+from .application import Application
+from .events import TaskEnd
+from .lines import EventReader
+from .settings import DATA_SIZE, stated_bytes
+
+_TASKS_PER_BATCH = 4096
+
+
+def read(bundle: Bundle) -> Iterator[Record | Rows]:
+    logs = layouts.logs(bundle)
+    if not logs:
+        raise ParseError("it marks a rolling event log whose events_* files are missing; copy the whole folder")
+    for log in logs:
+        for file in log.superseded:
+            yield Source(path=file.path, outcome="skipped", reason="another part of the log replaces it")
+        yield from _read_log(log)
+
+
+def _read_log(log: layouts.Log) -> Iterator[Record | Rows]:
+    application = Application()
+    readers = [EventReader() for _ in log.parts]
+    tasks: list[TaskEnd] = []
+    for file, reader in zip(log.parts, readers, strict=True):
+        with file.open() as stream:
+            for event in reader.read(stream, tasks, _TASKS_PER_BATCH):
+                if event is None:
+                    yield application.add_tasks(tasks)
+                    tasks.clear()
+                else:
+                    application.add(event)
+    if tasks:
+        yield application.add_tasks(tasks)
+    n_events = sum(reader.n_events for reader in readers)
+    if not application.has_begun:
+        reason = _why_empty(log, n_events)
+        yield from (Source(path=file.path, outcome="failed", reason=reason) for file in log.parts)
+        return
+    has_bad_lines = any(reader.n_bad_lines for reader in readers) or any(reader.is_cut for reader in readers[:-1])
+    yield from application.stages()
+    yield application.run(log, n_events=n_events, has_bad_lines=has_bad_lines, is_cut=readers[-1].is_cut)
+    for file, reader in zip(log.parts, readers, strict=True):
+        remarks = [*_remarks_on_lines(reader), *(_remarks_on_log(log, application) if file is log.parts[0] else ())]
+        if remarks:
+            yield Source(path=file.path, outcome="parsed", reason="; ".join(remarks))
+
+
+def _why_empty(log: layouts.Log, n_events: int) -> str:
+    if not n_events:
+        return "no line of it is a whole Spark event; use the log as Spark wrote it, with one JSON object on each line"
+    if log.lacks:
+        return f"the event log holds no application, and {log.lacks}; copy the whole folder"
+    return "the event log holds no application start, job or task; if the application is starting, try again later"
+
+
+def _remarks_on_lines(reader: EventReader) -> Iterator[str]:
+    if reader.n_bad_lines == 1:
+        yield f"line {reader.first_bad_line} is not a readable event and was left out"
+    elif reader.n_bad_lines:
+        yield f"{reader.n_bad_lines} lines are not readable events and were left out, from line {reader.first_bad_line}"
+    if reader.is_cut:
+        yield "it is cut off inside its last line"
+
+
+def _remarks_on_log(log: layouts.Log, application: Application) -> Iterator[str]:
+    if log.lacks:
+        yield f"the log is partial: {log.lacks}"
+    if application.stated_size and stated_bytes(application.stated_size) is None:
+        yield f"{DATA_SIZE} was ignored, because it is not a size such as 20GB"
+
+
+SYSTEM = System(
+    name="spark",
+    looks_for="Spark event logs (plain, compressed or zipped; rolling and Databricks folders)",
+    recognise=layouts.recognise,
+    bundle=layouts.bundle,
+    read=read,
+)

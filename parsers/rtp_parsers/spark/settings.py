@@ -1,0 +1,133 @@
+"""What an application's settings say. They hold secrets, so only those on the allow-list are ever copied."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ..names import without_varying_parts
+
+DATA_SIZE = "spark.rtp.dataSize"
+
+_DATABRICKS = "spark.databricks.clusterUsageTags."
+_ALLOWED = (
+    DATA_SIZE,
+    *(f"spark.executor.{name}" for name in ("cores", "instances", "memory", "memoryOverhead")),
+    *(f"spark.driver.{name}" for name in ("cores", "memory", "memoryOverhead")),
+    *(f"spark.dynamicAllocation.{name}" for name in ("enabled", "minExecutors", "initialExecutors", "maxExecutors")),
+    *(f"spark.memory.{name}" for name in ("fraction", "storageFraction", "offHeap.enabled", "offHeap.size")),
+    *(f"spark.sql.{name}" for name in ("shuffle.partitions", "adaptive.enabled", "autoBroadcastJoinThreshold")),
+    *(f"spark.{name}" for name in ("cores.max", "default.parallelism", "task.cpus", "speculation", "serializer")),
+    *(f"spark.{name}" for name in ("scheduler.mode", "submit.deployMode", "sql.files.maxPartitionBytes")),
+    *(_DATABRICKS + name for name in ("clusterNodeType", "clusterScalingType", "clusterMaxWorkers", "sparkVersion")),
+)
+_PLAIN_VALUE = re.compile(r"[\w .,+-]{1,100}")
+_SIZE = re.compile(r"(\d{1,19}(?:\.\d+)?(?:e\+?\d{1,2})?) *(?:([kmgtp])(i?))?(b?)", re.IGNORECASE)
+_MANAGERS = {
+    "local-cluster": "standalone",
+    "local": "local",
+    "yarn": "yarn",
+    "k8s:": "kubernetes",
+    "spark:": "standalone",
+    "mesos:": "mesos",
+}
+_MANAGERS_BY_APP_ID = {"local-": "local", "application_": "yarn", "spark-": "kubernetes", "app-": "standalone"}
+_NO_CAP = 2**31 - 1
+
+
+class _Tag(msgspec.Struct):
+    key: str
+    value: str
+
+
+class Settings:
+    def __init__(self, properties: Mapping[str, object]) -> None:
+        self._properties = properties
+
+    def get(self, name: str) -> str:
+        value = self._properties.get(name)
+        return "" if value is None else str(value).strip()
+
+    @property
+    def is_databricks(self) -> bool:
+        return any(name.startswith(_DATABRICKS) for name in self._properties)
+
+    @property
+    def task_cpus(self) -> float | None:
+        return self._number("spark.task.cpus") or (1.0 if self._properties else None)
+
+    def cluster_manager(self, app_id: str | None) -> str | None:
+        """From the master, or from the form of the id where the master is absent or redacted."""
+        for text, managers in ((self.get("spark.master"), _MANAGERS), (app_id or "", _MANAGERS_BY_APP_ID)):
+            for prefix, manager in managers.items():
+                if text.startswith(prefix):
+                    return manager
+        return None
+
+    def job_tag(self) -> str | None:
+        """The Databricks job that this cluster was started for, and which of the job's clusters it is."""
+        tags = {}
+        with suppress(msgspec.DecodeError, RecursionError):
+            listed = msgspec.json.decode(self.get(_DATABRICKS + "clusterAllTags"), type=list[_Tag])
+            tags = {tag.key: tag.value for tag in listed}
+        cluster = re.fullmatch(r"job-(\d+)-run-\d+(?:-(.+))?", self.get(_DATABRICKS + "clusterName"))
+        job_id = tags.get("JobId") or (cluster and cluster[1])
+        # A job that a scheduler submits gets a new id each time, so its name comes first.
+        name = without_varying_parts(tags.get("RunName", ""))
+        job = name if name not in ("", "Untitled") else job_id and f"job-{job_id}"
+        if not job:
+            return None
+        return f"{job}/{cluster[2]}" if cluster and cluster[2] else job
+
+    def columns(self, executor_cores: int | None) -> dict[str, Any]:
+        if not self._properties:
+            return {}
+        cores = executor_cores or self._number("spark.executor.cores")
+        is_dynamic, most_executors = self._allocation()
+        caps = [most_executors * cores if most_executors and cores else None, self._number("spark.cores.max")]
+        cap = min(filter(None, caps), default=None) if is_dynamic else None
+        return {
+            "settings": {name: value for name in _ALLOWED if _PLAIN_VALUE.fullmatch(value := self.get(name))},
+            "dynamic_allocation": is_dynamic,
+            "cores_cap": int(cap) if cap else None,
+            "executor_memory_bytes": _memory_bytes(self.get("spark.executor.memory")),
+            "driver_memory_bytes": _memory_bytes(self.get("spark.driver.memory")),
+            "task_cpus": self.task_cpus,
+        }
+
+    def _allocation(self) -> tuple[bool, float | None]:
+        """Whether executors come and go on demand, and how many there may be."""
+        if self.get(_DATABRICKS + "clusterScalingType") == "autoscaling":
+            return True, self._number(_DATABRICKS + "clusterMaxWorkers")
+        is_enabled = self.get("spark.dynamicAllocation.enabled").lower() == "true"
+        return is_enabled and self.cluster_manager(None) != "local", self._number(
+            "spark.dynamicAllocation.maxExecutors"
+        )
+
+    def _number(self, name: str) -> float | None:
+        with suppress(ValueError):
+            if 0 < (number := float(self.get(name))) < _NO_CAP:
+                return number
+        return None
+
+
+def stated_bytes(text: str) -> float | None:
+    """A data size as people write it: `20GB` is decimal, while `20GiB` and Spark's own `20g` are binary."""
+    if not (match := _SIZE.fullmatch(text.strip())):
+        return None
+    number, prefix, binary, byte = match.groups()
+    return float(number) * _unit(prefix, 1000 if byte and not binary else 1024)
+
+
+def _memory_bytes(text: str) -> int | None:
+    """Spark's units are all binary, and a bare number is in MiB."""
+    if not (match := _SIZE.fullmatch(text)):
+        return None
+    number, prefix, _, byte = match.groups()
+    return int(float(number) * _unit(prefix or (None if byte else "m"), 1024))
+
+
+def _unit(prefix: str | None, base: int) -> int:
+    return int(base ** ("kmgtp".index(prefix.lower()) + 1)) if prefix else 1

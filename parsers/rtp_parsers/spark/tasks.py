@@ -1,0 +1,158 @@
+"""Task ends, a batch at a time: their rows, and their totals for each stage attempt."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..arrays import from_numpy, from_values
+from ..schema import Rows, arrow_schema
+from .events import UNKNOWN, TaskEnd
+from .records import SparkTask
+
+StageKey = tuple[int, int]
+Numbers = NDArray[np.int64]
+
+_STATUSES = ("succeeded", "failed", "killed", "resubmitted")
+_SUCCEEDED, _FAILED, _KILLED, _RESUBMITTED = range(len(_STATUSES))
+_STATUS_OF = {"Success": _SUCCEEDED, "TaskKilled": _KILLED, "TaskCommitDenied": _KILLED, "Resubmitted": _RESUBMITTED}
+
+# The numbers of one task, in the order in which `_packed` writes them.
+_IDENTITY = ("stage_id", "stage_attempt", "status", "task_id", "task_index", "partition", "attempt", "speculative")
+_METRICS = (
+    *("executor_run_s", "executor_cpu_s", "deserialize_s", "gc_s", "input_bytes", "input_records", "output_bytes"),
+    *("shuffle_read_bytes", "shuffle_write_bytes", "shuffle_fetch_wait_s", "shuffle_write_s"),
+    *("memory_spill_bytes", "disk_spill_bytes", "peak_memory_bytes"),
+)
+_PACKED = (*_IDENTITY, "launched_at", "finished_at", *_METRICS, "local_bytes")
+_pack = struct.Struct(f"{len(_PACKED)}q").pack
+
+_TOTALLED = (*_METRICS, "finished_at", "succeeded", "failed", "ok_duration_s", "ok_shuffle_s", "ok_input_bytes")
+_AT = {name: at for at, name in enumerate(_TOTALLED)}
+_NANOSECONDS = {"executor_cpu_s", "shuffle_write_s", "ok_shuffle_s"}
+
+
+@dataclass(slots=True)
+class Totals:
+    """Sums, maxima and counts of the known values of some tasks, in Spark's own units."""
+
+    sums: Numbers
+    maxima: Numbers
+    counts: Numbers
+
+    @classmethod
+    def empty(cls) -> "Totals":
+        zeros = np.zeros(len(_TOTALLED), np.int64)
+        return cls(zeros, zeros, zeros)
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(self.sums + other.sums, np.maximum(self.maxima, other.maxima), self.counts + other.counts)
+
+    @property
+    def n_succeeded(self) -> int:
+        return int(self.sums[_AT["succeeded"]])
+
+    def sum(self, name: str) -> Any:
+        return self._in_column_unit(self.sums, name)
+
+    def max(self, name: str) -> Any:
+        return self._in_column_unit(self.maxima, name)
+
+    def mean(self, name: str) -> float | None:
+        total = self.sum(name)
+        return None if total is None else total / int(self.counts[_AT[name]])
+
+    def columns(self) -> dict[str, Any]:
+        """The columns that stages and runs share."""
+        return {name: self.sum(name) for name in _METRICS} | {
+            "peak_memory_bytes": self.max("peak_memory_bytes"),
+            "n_tasks": self.n_succeeded,
+            "n_failed_tasks": self.sum("failed") or 0,
+            "task_mean_s": self.mean("ok_duration_s"),
+            "task_max_s": self.max("ok_duration_s"),
+        }
+
+    def _in_column_unit(self, values: Numbers, name: str) -> Any:
+        at = _AT[name]
+        return _in_column_unit(values.item(at), name) if self.counts.item(at) else None
+
+
+class TaskBatch:
+    def __init__(self, tasks: Sequence[TaskEnd]) -> None:
+        self._tasks = tasks
+        packed = np.frombuffer(b"".join(map(_packed, tasks)), np.int64).reshape(len(tasks), -1).T.copy()
+        self._numbers = numbers = dict(zip(_PACKED, packed, strict=True))
+        # A resubmission repeats the times, and sometimes the metrics, of a success that was already counted.
+        packed[len(_IDENTITY) :, numbers["status"] == _RESUBMITTED] = UNKNOWN
+        launched, finished = numbers["launched_at"], numbers["finished_at"]
+        launched[launched == 0] = finished[finished == 0] = UNKNOWN
+        numbers["duration_s"] = np.where((launched > 0) & (finished > 0), finished - launched, UNKNOWN)
+        numbers["shuffle_read_bytes"] = _known_sum(numbers["shuffle_read_bytes"], numbers.pop("local_bytes"))
+
+    def rows(self, run_id: str) -> Rows:
+        schema = arrow_schema(SparkTask)
+        texts: dict[str, Sequence[str | None]] = {
+            "run_id": [run_id] * len(self._tasks),
+            "executor_id": [task.info.executor_id for task in self._tasks],
+            "host": [task.info.host for task in self._tasks],
+            "status": [_STATUSES[status] for status in self._numbers["status"].tolist()],
+        }
+        arrays = [
+            from_values(texts[name], arrow_type) if name in texts else self._array(name, arrow_type)
+            for name, arrow_type in zip(schema.names, schema.types, strict=True)
+        ]
+        return Rows(SparkTask, pa.RecordBatch.from_arrays(arrays, schema=schema))
+
+    def totals(self) -> Iterator[tuple[StageKey, Totals]]:
+        numbers = self._numbers
+        succeeded = numbers["status"] == _SUCCEEDED
+        shuffle_ns = _known_sum(numbers["shuffle_fetch_wait_s"] * 10**6, numbers["shuffle_write_s"])
+        totalled = numbers | {
+            "succeeded": succeeded,
+            "failed": numbers["status"] == _FAILED,
+            "ok_duration_s": np.where(succeeded, numbers["duration_s"], UNKNOWN),
+            "ok_shuffle_s": np.where(succeeded, shuffle_ns, UNKNOWN),
+            "ok_input_bytes": np.where(succeeded, numbers["input_bytes"], UNKNOWN),
+        }
+        order = np.lexsort((numbers["stage_attempt"], numbers["stage_id"]))
+        ids, attempts = numbers["stage_id"][order], numbers["stage_attempt"][order]
+        starts = np.flatnonzero(np.concatenate(([True], (ids[1:] != ids[:-1]) | (attempts[1:] != attempts[:-1]))))
+        values = np.array([totalled[name] for name in _TOTALLED]).take(order, axis=1)
+        counts = np.add.reduceat(values >= 0, starts, axis=1, dtype=np.int64)
+        np.maximum(values, 0, out=values)
+        sums, maxima = np.add.reduceat(values, starts, axis=1), np.maximum.reduceat(values, starts, axis=1)
+        keys = zip(ids[starts].tolist(), attempts[starts].tolist(), strict=True)
+        return zip(keys, map(Totals, sums.T, maxima.T, counts.T), strict=True)
+
+    def _array(self, name: str, arrow_type: pa.DataType) -> pa.Array:
+        values = self._numbers[name]
+        return from_numpy(_in_column_unit(values, name), values >= 0, arrow_type)
+
+
+def _packed(task: TaskEnd) -> bytes:
+    info, metrics = task.info, task.metrics
+    read, written = metrics.shuffle_read, metrics.shuffle_write
+    return _pack(
+        task.stage_id, task.stage_attempt, _STATUS_OF.get(task.end.reason, _FAILED),
+        info.task_id, info.index, info.partition, info.attempt, info.speculative,
+        info.launched_at, info.finished_at,
+        metrics.run_ms, metrics.cpu_ns, metrics.deserialize_ms, metrics.gc_ms,
+        metrics.input.n_bytes, metrics.input.n_records, metrics.output.n_bytes,
+        read.remote_bytes, written.n_bytes, read.wait_ms, written.time_ns,
+        metrics.memory_spill_bytes, metrics.disk_spill_bytes, metrics.peak_memory_bytes,
+        read.local_bytes,
+    )  # fmt: skip
+
+
+def _known_sum(first: Numbers, second: Numbers) -> Numbers:
+    return np.where((first < 0) & (second < 0), UNKNOWN, np.maximum(first, 0) + np.maximum(second, 0))
+
+
+def _in_column_unit(value: Any, name: str) -> Any:
+    if not name.endswith("_s"):
+        return value
+    return value / (1e9 if name in _NANOSECONDS else 1e3)
