@@ -34,8 +34,10 @@ class Span(msgspec.Struct, frozen=True):
         given = np.isfinite(column)
         values = known(column)
         nearest = values.clip(self.low, self.high)
-        unit = np.minimum(values, nearest) if self.low > 0 else np.zeros(len(values))
-        unit = np.where(unit > 0, unit, max(abs(self.low), abs(self.high)) or 1.0)
+        if self.low > 0:
+            unit = np.where(values > 0, np.minimum(values, nearest), self.low)
+        else:
+            unit = np.full(len(values), max(-self.low, self.high) or 1.0)
         distance = np.full(len(column), 0.0 if self.has_gaps or self.low == self.high else _UNKNOWN_DISTANCE)
         distance[given] = np.log(unit + np.abs(values - nearest)) - np.log(unit)
         return distance
@@ -117,9 +119,10 @@ def log_errors(actual_s: Floats, predicted_s: Floats, shortest_s: float) -> Floa
 
 def _positions(count: int) -> Floats:
     """The chance that a new value falls below each of `count` sorted ones."""
-    return np.arange(1.0, count + 1) / (count + 1)
+    return np.linspace(0.0, 1.0, count + 2, dtype=np.float64)[1:-1]
 
 
 def _logit(levels: Floats) -> Floats:
     inside = levels.clip(1e-12, 1 - 1e-12)
-    return np.log(inside / (1 - inside))
+    scores: Floats = np.log(inside / (1 - inside))
+    return scores
