@@ -61,6 +61,7 @@ class Application:
                 self._data_size.add_metrics(event)
             case events.QueryEnd():
                 self._jobs.end_query(event)
+                self._data_size.end_query(event.query_id)
             case events.ExecutorAdded() | events.ExecutorRemoved():
                 self._executors.append(event)
             case _:

@@ -15,9 +15,8 @@ _DEFAULT_NAME = re.compile(
 )
 # Steps that Spark adds or drops as the data grows.
 _PLANNED = re.compile(
-    r"exchange|shuffle|broadcast|codegen|join|sort|aggregate|subquery|internal|columnar|parallelize|mappartitions"
-    r"|threadlocal|futuretask|completablefuture|threadpool",
-    re.IGNORECASE,
+    r"Exchange|Shuffle|Broadcast|Codegen|Join|Sort|HashAggregate|GroupingAgg|Subquery|Internal|Columnar|QueryStage"
+    r"|^parallelize$|^mapPartitions$|ThreadLocal|FutureTask|CompletableFuture|ThreadPool"
 )
 _SCOPE_NAME = re.compile(r'"name":\s*"([^"]*)"')
 _CALL_SITE = re.compile(r"(.*?) at (?:.*[/\\])?(.*?)(?::\d+)?")
