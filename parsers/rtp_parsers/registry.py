@@ -2,7 +2,11 @@
 
 from .spark import reader as spark
 from .system import System
+from .workflows import cromwell, htcondor_pegasus, wfformat
 
 SYSTEMS: tuple[System, ...] = (
     spark.SYSTEM,
+    wfformat.SYSTEM,
+    cromwell.SYSTEM,
+    htcondor_pegasus.SYSTEM,
 )

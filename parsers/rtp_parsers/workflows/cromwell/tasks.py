@@ -1,0 +1,159 @@
+"""From Cromwell's calls to rows."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ...documents import as_utf8, load_json
+from ...files import LogFile, fingerprint
+from ...schema import Record
+from ...sources import Source
+from ...system import Bundle
+from ..arguments import is_setting
+from ..fields import amount, count, iso_ms, seconds_between
+from ..records import WorkflowRun, WorkflowTask
+from ..runs import tasks_then_run
+from .metadata import Call, Leaf, Workflow, leaves, strings_in
+
+_STATUSES = {
+    "Done": "succeeded",
+    "Failed": "failed",
+    "RetryableFailure": "failed",
+    "Preempted": "evicted",
+    "Aborted": "cancelled",
+    "Aborting": "running",
+    "Running": "running",
+}
+_TIMED_OUT = re.compile(r"time.?limit|wall.?time|deadline.?exceeded|VMExceed\w*Time|exit code 50005", re.IGNORECASE)
+_PREEMPTED = re.compile(r"was preempted|VMPreemption|spot preemption", re.IGNORECASE)
+_GOOGLE_BACKEND = re.compile(r"papi|jes|gcp|google|life.?sci", re.IGNORECASE)
+_PATH = re.compile(r"(?:/|(?:gs|s3|drs|az|file)://|[\w.-]+/)[^\n?]+|[\w-]+(?:\.\w+)*\.[A-Za-z]\w*")
+_MEMORY = re.compile(r"([\d.]+) ?([KMGT])i?B?", re.IGNORECASE)
+_MINUTE_LIMITS = ("time_minutes", "runtime_minutes")
+
+
+class _Span(NamedTuple):
+    started_at: int | None = None
+    ended_at: int | None = None
+    includes_waiting: bool = False
+
+
+def read(bundle: Bundle) -> Iterator[Record]:
+    (file,) = bundle
+    content = as_utf8(file.read()).lstrip()
+    workflows = load_json(content, list[Workflow]) if content.startswith(b"[") else [load_json(content, Workflow)]
+    rows = [row for workflow in workflows for row in _run(workflow, file)]
+    yield from rows or [Source(path=file.path, outcome="skipped", reason="no task of the workflow has started")]
+
+
+def _run(workflow: Workflow, file: LogFile) -> Iterator[Record]:
+    calls = list(leaves(workflow))
+    started = [leaf for leaf in calls if leaf.call.execution_status in _STATUSES and not leaf.call.sub_workflow_id]
+    qualifiers = (name.partition(".")[0] for name in workflow.calls if "." in name)
+    run = WorkflowRun(
+        run_id=fingerprint("cromwell", workflow.root_workflow_id or workflow.id or [leaf.call.start for leaf in calls]),
+        source=file.path,
+        system="cromwell",
+        workflow=next(qualifiers, workflow.workflow_name),
+    )
+    writers = {path: leaf.name for leaf in reversed(started) for path in _paths(leaf.call.outputs)}
+    tasks = [_task(leaf, writers, run) for leaf in started]
+    run.hints = list(_hints(calls, tasks))
+    return tasks_then_run(tasks, run)
+
+
+def _hints(calls: list[Leaf], tasks: list[WorkflowTask]) -> Iterator[str]:
+    if any(leaf.call.sub_workflow_id for leaf in calls):
+        yield "The tasks of sub-workflows are missing: fetch the metadata with `expandSubWorkflows=true`."
+    if any(task.status == "succeeded" and task.runtime_s is None for task in tasks):
+        yield "Some calls have no execution times: fetch the metadata with `executionEvents` included."
+    if any(task.runtime_doubtful for task in tasks):
+        yield "This backend's times include queueing or file transfers: on Slurm, add the output of `sacct`."
+    yield "Cromwell records no input sizes: pass `size(file)` to the task as an input, or join sizes with `--meta`."
+
+
+def _task(leaf: Leaf, writers: dict[str, str], run: WorkflowRun) -> WorkflowTask:
+    call, attributes = leaf.call, leaf.call.runtime_attributes
+    status = _status(call)
+    span = _Span() if status == "cached" else _execution(call)
+    inputs = _paths(call.inputs)
+    origin = f"{leaf.workflow_id or run.run_id}:{leaf.qualified_name}:{call.shard_index}"
+    hit = call.call_caching.result.removeprefix("Cache Hit: ")
+    return WorkflowTask(
+        attempt_id=fingerprint("cromwell", origin, call.attempt),
+        run_id=run.run_id,
+        system=run.system,
+        workflow=run.workflow,
+        task_type=leaf.qualified_name.removeprefix(f"{run.workflow}."),
+        name=leaf.name,
+        native_id=None if call.job_id is None else str(call.job_id),
+        content_hash=fingerprint(hit if status == "cached" and ":" in hit else origin),
+        attempt=count(call.attempt),
+        parents=sorted({writers[path] for path in inputs if path in writers} - {leaf.name}),
+        input_paths=inputs,
+        input_files=len(inputs) or None,
+        parameters=_parameters(call.inputs or {}),
+        cpus=amount(attributes.get("cpu", attributes.get("cpus"))) or None,
+        memory_bytes=_memory_bytes(str(attributes.get("memory"))),
+        time_limit_s=next((amount(attributes[key], 60) for key in _MINUTE_LIMITS if key in attributes), None),
+        queue=str(attributes.get("queue") or "") or None,
+        machine_type=call.jes.machine_type.rpartition("/")[2] or None,
+        submitted_at=iso_ms(call.start),
+        started_at=span.started_at,
+        ended_at=span.ended_at,
+        status=status,
+        exit_code=count(call.return_code),
+        runtime_s=seconds_between(span.started_at, span.ended_at),
+        runtime_doubtful=span.includes_waiting,
+    )
+
+
+def _status(call: Call) -> str:
+    status = _STATUSES[call.execution_status]
+    if status == "succeeded" and call.call_caching.hit:
+        return "cached"
+    if status == "failed":
+        causes = " ".join(strings_in(call.failures))
+        if call.backend_status == "Preempted" or _PREEMPTED.search(causes):
+            return "evicted"
+        if _TIMED_OUT.search(causes):
+            return "timeout"
+    return status
+
+
+def _execution(call: Call) -> _Span:
+    """The event that comes closest to the command itself. A call's own start and end take in all its waiting."""
+    events = call.execution_events
+    found = [event for event in events if event.description in ("UserAction", "running-docker")]
+    includes_waiting = not found
+    if not found:
+        found = [event for event in events if "SCHEDULED to RUNNING" in event.description]
+    # On Google's backends RunningJob is over before the machine has started.
+    if not found and not call.jes.machine_type and not _GOOGLE_BACKEND.search(call.backend):
+        found = [event for event in events if event.description == "RunningJob"]
+        includes_waiting = "local" not in call.backend.lower()
+    if not found:
+        return _Span()
+    starts, ends = [iso_ms(event.start_time) for event in found], [iso_ms(event.end_time) for event in found]
+    return _Span(min(filter(None, starts), default=None), max(filter(None, ends), default=None), includes_waiting)
+
+
+def _paths(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        value = [item for name, item in value.items() if not re.search("docker|container|image$", name)]
+    return list(dict.fromkeys(filter(_PATH.fullmatch, strings_in(value))))
+
+
+def _parameters(inputs: dict[str, Any]) -> dict[str, str]:
+    scalars = {
+        name: str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in inputs.items()
+        if isinstance(value, str | int | float)
+    }
+    return {name: value for name, value in scalars.items() if is_setting(name, value)}
+
+
+def _memory_bytes(text: str) -> int | None:
+    """Cromwell counts a GB as 2**30 bytes."""
+    size = _MEMORY.fullmatch(text)
+    return count(size[1], 1024 ** (1 + "KMGT".index(size[2].upper()))) if size else None

@@ -1,0 +1,1 @@
+"""HTCondor and DAGMan: event logs, job and machine ads, DAGs and submit files."""

@@ -1,0 +1,133 @@
+"""Everything that a bundle of HTCondor's files tells, with each job once."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from ..fields import iso_ms
+from ..records import Machine
+from .classads import read_ads, text_of
+from .clock import utc_offset_ms
+from .dags import Dag, Submit, read_dag, read_submit
+from .events import ad_events, jobstate_events, text_events
+from .history import JOB_ATTRIBUTES, job_of
+from .machines import MACHINE_ATTRIBUTES, from_job_ad, from_machine_ad, ip_of
+from .records import Job, JobId, fill_gaps
+from .replay import EventLog, replay
+from .text import Lines
+
+
+@dataclass
+class Pool:
+    dags: list[Dag] = field(default_factory=list)
+    submits: dict[str, Submit] = field(default_factory=dict)
+    machines: dict[str, Machine] = field(default_factory=dict)
+    _hosts_by_ip: dict[str, str] = field(default_factory=dict)
+    _logs_by_folder: dict[str, list[EventLog]] = field(default_factory=lambda: defaultdict(list))
+    _jobstates: list[EventLog] = field(default_factory=list)
+    _ads: list[Job] = field(default_factory=list)
+
+    def add(self, lines: Lines) -> None:
+        file = lines.file
+        match file.kind:
+            case "event log" | "event ads":
+                events = text_events(lines) if file.kind == "event log" else ad_events(lines)
+                self._logs_by_folder[file.folder].append(EventLog(file.path, list(events)))
+            case "jobstate":
+                self._jobstates.append(EventLog(file.path, list(jobstate_events(lines))))
+            case "job ads":
+                self._add_job_ads(lines)
+            case "machine ads":
+                self._add_machine_ads(lines)
+            case "DAG":
+                self.dags.append(read_dag(lines))
+            case "submit file":
+                self.submits[file.path] = read_submit(lines)
+
+    def add_machine(self, machine: Machine) -> None:
+        fill_gaps(self.machines.setdefault(machine.host, machine), machine)
+
+    def jobs(self) -> list[Job]:
+        """The jobs that started, in the order of their submission, without DAGMan's own."""
+        known: dict[JobId, list[Job]] = defaultdict(list)
+        logged = [job for logs in self._logs_by_folder.values() for job in replay(logs)]
+        stated = [job for log in self._jobstates for job in replay([log])]
+        for job in (*logged, *self._ads, *stated):
+            same = next((other for other in known[job.id] if _is_same(other, job)), None)
+            if same is None:
+                known[job.id].append(job)
+            else:
+                _absorb(same, job)
+        jobs = [job for same_id in known.values() for job in same_id if job.attempts and not job.description.is_dagman]
+        for job in jobs:
+            for attempt in job.attempts:
+                attempt.host = self._hosts_by_ip.get(attempt.host or "", attempt.host)
+        return sorted(jobs, key=lambda job: (_began_at(job) or 0, job.id))
+
+    def _add_job_ads(self, lines: Lines) -> None:
+        for ad in read_ads(lines, JOB_ATTRIBUTES):
+            job = job_of(ad, lines.file.path)
+            if job is None:
+                lines.bad_records += 1
+                continue
+            self._ads.append(job)
+            if job.attempts and (host := job.attempts[0].host) and (machine := from_job_ad(ad, host)):
+                self.add_machine(machine)
+
+    def _add_machine_ads(self, lines: Lines) -> None:
+        for ad in read_ads(lines, MACHINE_ATTRIBUTES):
+            if machine := from_machine_ad(ad):
+                self.add_machine(machine)
+                if ip := ip_of(text_of(ad, "myaddress")):
+                    # An address that several machines share names none of them.
+                    is_shared = self._hosts_by_ip.setdefault(ip, machine.host) != machine.host
+                    self._hosts_by_ip[ip] = ip if is_shared else machine.host
+
+
+def _began_at(job: Job) -> int | None:
+    return job.submitted_at or (job.attempts[0].started_at if job.attempts else None)
+
+
+def _is_same(job: Job, other: Job) -> bool:
+    """Whether two files with the same job id mean the same job. One may be in local time, or have no year."""
+    if job.stamp == other.stamp:
+        return True
+    if job.node and other.node and job.node != other.node:
+        return False
+    if job.submitted_at and other.submitted_at:
+        moments = [(job.submitted_at, other.submitted_at)]
+    else:
+        moments = [(a.started_at or 0, b.started_at or 0) for a in job.attempts for b in other.attempts[-1:]]
+    return any(
+        utc_offset_ms(_in_year_of(mine, theirs) if job.year_is_guessed else mine, theirs) is not None
+        for mine, theirs in moments
+    )
+
+
+def _in_year_of(at: int, other: int) -> int | None:
+    year = datetime.fromtimestamp(other / 1000, UTC).year
+    return iso_ms(f"{year}{datetime.fromtimestamp(at / 1000, UTC).isoformat()[4:]}")
+
+
+def _absorb(job: Job, other: Job) -> None:
+    """Adds what another file knows. Its last attempt ends one that is still running here, or follows it."""
+    job.node = job.node or other.node
+    if other.description.executable or other.description.is_dagman:
+        job.description = other.description
+        job.request.memory_bytes = other.request.memory_bytes
+    fill_gaps(job.request, other.request)
+    if not other.attempts:
+        return
+    theirs = other.attempts[-1]
+    mine = job.attempts[-1] if job.attempts else None
+    is_whole = job.submitted_at is not None and other.submitted_at is not None
+    if mine is None or (is_whole and theirs.number > mine.number and mine.status != "succeeded"):
+        if mine and mine.status == "running":
+            mine.status = "evicted"
+        job.attempts.append(theirs)
+    elif theirs.number == mine.number or not is_whole:
+        if mine.status == "running":
+            mine.status = theirs.status
+        if other.description.executable:
+            mine.host = theirs.host or mine.host
+        fill_gaps(mine, theirs)

@@ -1,0 +1,92 @@
+"""Jobs and their attempts, whichever file told of them."""
+
+import re
+from datetime import UTC, datetime
+
+import msgspec
+
+from ...files import fingerprint
+
+JobId = tuple[int, int]
+
+_TIME_LIMIT_HOLDS = (46, 47)  # JobDurationExceeded and JobExecuteExceeded
+_TIME_LIMIT = re.compile(
+    r"wall.?(?:clock|time)|run.?time|time.?limit|allowed (?:job|execute) duration|(?:ran|running) (?:for )?too long",
+    re.IGNORECASE,
+)
+
+
+class Attempt(msgspec.Struct, kw_only=True, gc=False):
+    number: int
+    status: str = "running"
+    host: str | None = None
+    started_at: int | None = None
+    ended_at: int | None = None
+    runtime_s: float | None = None
+    doubtful: bool = False
+    exit_code: int | None = None
+    cpu_s: float | None = None
+    peak_memory_bytes: int | None = None
+    output_bytes: int | None = None
+
+
+class Request(msgspec.Struct, kw_only=True, gc=False):
+    """What a job asked for and was given to read, the same in each of its attempts."""
+
+    cpus: float | None = None
+    memory_bytes: int | None = None
+    time_limit_s: float | None = None
+    input_bytes: int | None = None
+
+
+class Description(msgspec.Struct, kw_only=True, frozen=True, gc=False):
+    """What only a job's ad tells."""
+
+    submit_file: str = ""
+    executable: str = ""
+    arguments: str = ""
+    inputs: list[str] = []
+    batch_name: str = ""
+    dagman_id: str = ""
+    dag_name: str = ""
+    parents: list[str] = []
+    is_dagman: bool = False
+    pegasus_workflow: str = ""
+    pegasus_transformation: str = ""
+
+
+class Job(msgspec.Struct, kw_only=True, gc=False):
+    id: JobId
+    source: str
+    stamp: int | str | None
+    """The time that tells it from other jobs with its id: that of its submission, if known."""
+    submitted_at: int | None = None
+    year_is_guessed: bool = False
+    node: str = ""
+    attempts: list[Attempt] = []
+    request: Request = msgspec.field(default_factory=Request)
+    description: Description = Description()
+
+    @property
+    def native_id(self) -> str:
+        return "{}.{}".format(*self.id)
+
+    @property
+    def identity(self) -> str:
+        return fingerprint("htcondor", self.id, self.stamp)
+
+
+def without_year(at: int) -> str:
+    return datetime.fromtimestamp(at / 1000, UTC).strftime("%m/%d %H:%M:%S")
+
+
+def hit_time_limit(reason: str, hold_code: int | None = None) -> bool:
+    """Most pools enforce their limits by expressions of their own, which only the reason's words give away."""
+    return hold_code in _TIME_LIMIT_HOLDS or bool(_TIME_LIMIT.search(reason))
+
+
+def fill_gaps(record: msgspec.Struct, other: msgspec.Struct) -> None:
+    """Gives each of the record's unknown fields the value that it has in another record of its kind."""
+    for name in record.__struct_fields__:
+        if getattr(record, name) is None:
+            setattr(record, name, getattr(other, name))

@@ -1,0 +1,136 @@
+"""From jobs to rows: which run a job belongs to, and what its type, parents and parameters are."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from ...files import fingerprint
+from ...names import without_varying_parts
+from ...schema import Record
+from ..arguments import is_setting, parameters_of
+from ..records import WorkflowRun, WorkflowTask
+from ..runs import tasks_then_run
+from . import naming
+from .dags import Node, Submit
+from .plans import Plans, dag_name
+from .pool import Pool
+from .records import Attempt, Job
+from .replay import NODES_LOG
+
+_HOUSEKEEPING_NODES = ("SUBDAG", "SERVICE", "PROVISIONER")
+
+
+def rows(jobs: Sequence[Job], pool: Pool, plans: Plans) -> Iterator[Record]:
+    """A run is one execution of a DAG, or one cluster of plain jobs."""
+    runs: dict[object, list[Job]] = defaultdict(list)
+    for job in jobs:
+        runs[_run_key(job)].append(job)
+    for members in runs.values():
+        first = members[0]
+        dag = plans.dag(first)
+        name = posixpath.basename(dag.path) if dag else dag_name(first) or first.description.batch_name
+        run = WorkflowRun(
+            run_id=fingerprint("run", first.identity),
+            source=first.source,
+            system="htcondor",
+            workflow=without_varying_parts(name.removesuffix(".dag")) or None,
+            hints=list(_hints(members, pool)),
+        )
+        yield from tasks_then_run(_tasks(members, run, plans), run)
+
+
+def task_of(job: Job, attempt: Attempt, run: WorkflowRun, task_type: str) -> WorkflowTask:
+    """The columns that need neither the DAG nor the job's other tries."""
+    request = job.request
+    return WorkflowTask(
+        attempt_id=fingerprint(job.identity, attempt.number),
+        run_id=run.run_id,
+        system=run.system,
+        workflow=run.workflow,
+        task_type=task_type,
+        name=job.node or job.native_id,
+        tag=job.node or None,
+        native_id=job.native_id,
+        input_paths=job.description.inputs,
+        input_bytes=request.input_bytes,
+        input_files=len(job.description.inputs) or None,
+        cpus=request.cpus,
+        memory_bytes=request.memory_bytes,
+        time_limit_s=request.time_limit_s,
+        host=attempt.host,
+        submitted_at=job.submitted_at,
+        started_at=attempt.started_at,
+        ended_at=attempt.ended_at,
+        status=attempt.status,
+        exit_code=attempt.exit_code,
+        runtime_s=attempt.runtime_s,
+        runtime_doubtful=attempt.doubtful,
+        cpu_s=attempt.cpu_s,
+        peak_memory_bytes=attempt.peak_memory_bytes,
+        output_bytes=attempt.output_bytes,
+    )
+
+
+def _tasks(jobs: list[Job], run: WorkflowRun, plans: Plans) -> Iterator[WorkflowTask]:
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for job in jobs:
+        names[job.node][_name(job)] = None
+    tries: Counter[str] = Counter()
+    for job in jobs:
+        dag = plans.dag(job)
+        node = dag.nodes[job.node] if dag else Node(submit_file=job.description.submit_file)
+        task_type = _task_type(job, node, plans.submit(job, dag))
+        parent_nodes = dag.parents(job.node) if dag else job.description.parents
+        parents = [name for parent in parent_nodes for name in names.get(parent, [parent])]
+        parameters = {name: value for name, value in node.variables.items() if is_setting(name, value)}
+        parameters = parameters or parameters_of(naming.words_of(job.description.arguments), job.description.inputs)
+        for attempt in job.attempts:
+            task = task_of(job, attempt, run, task_type)
+            task.name, task.attempt = _name(job), tries[_name(job)] + attempt.number
+            task.parents, task.parameters = parents, parameters
+            task.housekeeping = node.keyword in _HOUSEKEEPING_NODES
+            yield task
+        tries[_name(job)] += job.attempts[-1].number
+
+
+def _name(job: Job) -> str:
+    """A node can queue several jobs."""
+    process = job.id[1]
+    return job.native_id if not job.node else f"{job.node}.{process}" if process else job.node
+
+
+def _task_type(job: Job, node: Node, submit: Submit | None) -> str:
+    """The submit file comes first, because one executable is often the wrapper of every step."""
+    described = job.description
+    executable, arguments = described.executable, described.arguments
+    if submit and not executable:
+        executable, arguments = (submit.expanded(name, node.variables) for name in ("executable", "arguments"))
+    program = naming.from_command(executable, arguments)
+    program_varies = submit is not None and any(
+        f"$({name.lower()})" in submit.commands.get("executable", "").lower() for name in node.variables
+    )
+    return (
+        (program if program_varies else naming.from_file(node.submit_file or (submit.path if submit else "")))
+        or program
+        or naming.from_label(job.node)
+        or naming.from_file(job.source)
+        or "job"
+    )
+
+
+def _run_key(job: Job) -> object:
+    if job.source.endswith(NODES_LOG):
+        return job.source
+    folder = posixpath.dirname(job.source)
+    return job.description.dagman_id or ((folder, "DAG") if job.node else (folder, job.id[0]))
+
+
+def _hints(jobs: list[Job], pool: Pool) -> Iterator[str]:
+    if not any(job.request.input_bytes for job in jobs):
+        yield "No input sizes: list inputs in `transfer_input_files`, or join sizes with `--meta`."
+    if not any(job.description.executable for job in jobs):
+        yield "No programs or arguments: add the output of `condor_history -long`."
+    if not pool.machines:
+        yield "No machine benchmarks beside these logs: add the output of `condor_status -long`."
+    if any(job.year_is_guessed for job in jobs):
+        yield "The log has no years, so they are guessed: set `DEFAULT_USERLOG_FORMAT_OPTIONS = ISO_DATE`."

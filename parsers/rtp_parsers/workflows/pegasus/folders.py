@@ -1,0 +1,83 @@
+"""Sorts kickstart records and HTCondor's jobs into the submit folders that they belong to."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ..htcondor.dags import Dag
+from ..htcondor.plans import folders_above
+from ..htcondor.records import Job
+from ..htcondor.text import Lines
+from ..records import Machine
+from .kickstart import Invocation, read_invocations
+
+_BRAINDUMP_LINE = re.compile(r'(\w+):? +"?([^"]*)"?')
+OUTPUT_SUFFIX = re.compile(r"\.out(?:\.\d+)?(?:\.\w{2,4})?$")
+
+
+@dataclass
+class SubmitFolder:
+    """One run of a workflow. A sub-workflow has a folder of its own inside it."""
+
+    path: str
+    uuid: str = ""
+    label: str = ""
+    dag: Dag | None = None
+    outputs: dict[str, list[list[Invocation]]] = field(default_factory=lambda: defaultdict(list))
+    """For each node, the records in each of its output files."""
+    jobs: dict[str, list[Job]] = field(default_factory=lambda: defaultdict(list))
+
+
+class Folders:
+    def __init__(self) -> None:
+        self._planned: dict[str, SubmitFolder] = {}
+        self._outputs: dict[str, list[Invocation]] = {}
+
+    def add(self, lines: Lines) -> None:
+        file = lines.file
+        if file.kind == "kickstart":
+            self._outputs[file.path] = list(read_invocations(lines))
+        else:
+            values = {found[1]: found[2] for line in lines if (found := _BRAINDUMP_LINE.fullmatch(line.strip()))}
+            self._planned[file.folder] = SubmitFolder(
+                file.folder, values.get("wf_uuid", ""), values.get("dax_label", "")
+            )
+
+    def machines(self) -> Iterator[Machine]:
+        return (record.machine for records in self._outputs.values() for record in records if record.machine)
+
+    def sort(self, jobs: Iterable[Job], dags: Iterable[Dag]) -> tuple[list[SubmitFolder], list[Job]]:
+        """The folders, and the jobs that belong to none of them."""
+        folders = self._with_outputs({posixpath.dirname(dag.path): dag for dag in dags})
+        by_condor_id = {
+            (node, record.condor_id): folder
+            for folder in folders.values()
+            for node, outputs in folder.outputs.items()
+            for records in outputs
+            for record in records
+        }
+        others = []
+        for job in jobs:
+            folder = folders.get(posixpath.dirname(job.source)) or by_condor_id.get((job.node, job.native_id))
+            if job.node and folder:
+                folder.jobs[job.node].append(job)
+            else:
+                others.append(job)
+        return list(folders.values()), others
+
+    def _with_outputs(self, dags: dict[str, Dag]) -> dict[str, SubmitFolder]:
+        folders = dict(self._planned)
+        for path, records in self._outputs.items():
+            node = OUTPUT_SUFFIX.sub("", posixpath.basename(path))
+            homes = (
+                above
+                for above in folders_above(path)
+                if above in self._planned or (above in dags and node in dags[above].nodes)
+            )
+            home = next(homes, posixpath.dirname(path))
+            folders.setdefault(home, SubmitFolder(home)).outputs[node].append(records)
+        for folder in folders.values():
+            folder.dag = dags.get(folder.path)
+        return folders

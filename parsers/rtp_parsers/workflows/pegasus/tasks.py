@@ -1,0 +1,152 @@
+"""From a submit folder to rows. Kickstart times the program itself, so its record replaces HTCondor's of that try."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from ...files import fingerprint
+from ...names import without_varying_parts
+from ...schema import Record
+from ..arguments import parameters_of
+from ..fields import total
+from ..htcondor import naming
+from ..htcondor.records import Job
+from ..htcondor.tasks import task_of
+from ..records import WorkflowRun, WorkflowTask
+from ..runs import tasks_then_run
+from .folders import SubmitFolder
+from .kickstart import Invocation
+
+_HOUSEKEEPING_NODE = re.compile(r"(?:create_dir|stage_(?:in|out|inter|worker)|clean_?up|register|chmod|untar)_")
+_HOUSEKEEPING_PROGRAM = re.compile(
+    r"pegasus::(?:pegasus-)?(?:transfer|dirmanager|cleanup|rc-client|checkpoint|worker)|system::chmod"
+)
+_SUB_WORKFLOW = re.compile(r"(?:pegasus-plan|subdax|subdag)_")
+_TIME_LIMIT_SIGNALS = (14, 24)  # SIGALRM and SIGXCPU
+
+
+def rows(folder: SubmitFolder) -> Iterator[Record]:
+    records = [record for outputs in folder.outputs.values() for output in outputs for record in output]
+    jobs = [job for same_node in folder.jobs.values() for job in same_node]
+    if not records and not jobs:
+        return
+    first = min(records, key=lambda record: record.wrapper_started_at or 0, default=None)
+    label = folder.label or next((record.workflow for record in records if record.workflow), "")
+    run = WorkflowRun(
+        run_id=fingerprint("pegasus", folder.uuid or (_identity(first) if first else jobs[0].identity)),
+        source=folder.path,
+        system="pegasus",
+        workflow=without_varying_parts(label) or None,
+    )
+    if not records:
+        run.hints.append("No kickstart records, so times include staging: add the folder's `*.out.NNN` files.")
+    elif not any(record.inputs for record in records):
+        run.hints.append("Input sizes are known only for files that a task wrote: set `pegasus.gridstart.stat = true`.")
+    nodes = dict.fromkeys([*folder.outputs, *folder.jobs])
+    yield from tasks_then_run((task for node in nodes for task in _node_tasks(node, folder, run)), run)
+
+
+def _node_tasks(node: str, folder: SubmitFolder, run: WorkflowRun) -> list[WorkflowTask]:
+    parents = folder.dag.parents(node) if folder.dag and node in folder.dag.nodes else []
+    parent_records = {parent: folder.outputs[parent][-1] for parent in parents if folder.outputs.get(parent)}
+    parent_names = [name for parent in parents for name in _names(parent, parent_records.get(parent, [])) or [parent]]
+    upstream = {
+        lfn: size for records in parent_records.values() for record in records for lfn, size in record.outputs.items()
+    }
+    jobs = folder.jobs.get(node, [])
+    tasks = []
+    for records in folder.outputs.get(node, []):
+        for name, record in zip(_names(node, records), records, strict=True):
+            task = _from_record(record, name, _inputs(record, upstream, len(records) > 1), run)
+            _add_request(task, jobs)
+            tasks.append(task)
+    if not _SUB_WORKFLOW.match(node):
+        tasks += list(_unrecorded(node, jobs, tasks, run))
+    tries: Counter[str | None] = Counter()
+    for task in sorted(tasks, key=lambda task: task.started_at or task.submitted_at or 0):
+        tries[task.name] += 1
+        task.attempt, task.parents = tries[task.name], parent_names
+        is_planners = task.tag is None and _HOUSEKEEPING_NODE.match(node)
+        task.housekeeping = bool(is_planners or _HOUSEKEEPING_PROGRAM.match(task.task_type))
+    return tasks
+
+
+def _names(node: str, records: list[Invocation]) -> list[str]:
+    """A clustered job runs many tasks."""
+    if len(records) == 1:
+        return [node]
+    uses = Counter(record.derivation for record in records)
+    return [
+        f"{node}/{record.derivation if record.derivation and uses[record.derivation] == 1 else place}"
+        for place, record in enumerate(records, 1)
+    ]
+
+
+def _inputs(record: Invocation, upstream: dict[str, int | None], is_clustered: bool) -> dict[str, int | None]:
+    """The files that kickstart measured; else those outputs of the parents that it names; else all of them."""
+    named = {name: upstream[name] for word in record.arguments if (name := word.rpartition("=")[2]) in upstream}
+    return record.inputs or named or ({} if is_clustered else upstream)
+
+
+def _identity(record: Invocation) -> str:
+    return fingerprint("kickstart", record.machine and record.machine.host, record.pid, record.wrapper_started_at)
+
+
+def _from_record(record: Invocation, name: str, inputs: dict[str, int | None], run: WorkflowRun) -> WorkflowTask:
+    has_exited, signal = record.raw_status >= 0 and not record.raw_status & 0x7F, record.raw_status & 0x7F
+    is_timed = record.started_at is not None and record.runtime_s is not None
+    return WorkflowTask(
+        attempt_id=_identity(record),
+        run_id=run.run_id,
+        system=run.system,
+        workflow=run.workflow,
+        task_type=record.transformation or posixpath.basename(record.executable) or naming.from_label(name) or "job",
+        name=name,
+        tag=record.derivation or None,
+        native_id=record.condor_id or None,
+        input_paths=list(inputs),
+        input_bytes=total(inputs.values()),
+        input_files=len(inputs) or None,
+        parameters=parameters_of(record.arguments, {*inputs, *record.outputs}),
+        queue=record.site or None,
+        host=record.machine.host if record.machine else None,
+        machine_type=record.machine.cpu_model if record.machine else None,
+        started_at=record.started_at,
+        ended_at=round((record.started_at or 0) + (record.runtime_s or 0) * 1000) if is_timed else None,
+        status="succeeded" if record.raw_status == 0 else "timeout" if signal in _TIME_LIMIT_SIGNALS else "failed",
+        exit_code=record.raw_status >> 8 if has_exited else None,
+        runtime_s=record.runtime_s,
+        cpu_s=record.cpu_s,
+        peak_memory_bytes=record.peak_memory_bytes,
+        output_bytes=total(record.outputs.values()),
+    )
+
+
+def _add_request(task: WorkflowTask, jobs: list[Job]) -> None:
+    if job := next((job for job in jobs if job.native_id == task.native_id), None):
+        task.submitted_at = job.submitted_at
+        if task.status == "failed" and job.attempts[-1].status == "timeout":
+            task.status = "timeout"
+    if job := job or next(iter(jobs), None):
+        request = job.request
+        task.cpus, task.memory_bytes, task.time_limit_s = request.cpus, request.memory_bytes, request.time_limit_s
+
+
+def _unrecorded(node: str, jobs: list[Job], recorded: list[WorkflowTask], run: WorkflowRun) -> Iterator[WorkflowTask]:
+    """The tries that left no record: evicted or killed ones, and those of jobs that ran without kickstart.
+
+    A running try is left out, because its record will come under another identity.
+    """
+    recorded_ids = {task.native_id for task in recorded}
+    for job in jobs:
+        task_type = recorded[0].task_type if recorded else job.description.pegasus_transformation
+        for attempt in job.attempts:
+            has_terminated = attempt.status == "succeeded" or attempt.exit_code is not None
+            has_record = job.native_id in recorded_ids or (None in recorded_ids and has_terminated)
+            if attempt.status != "running" and not (has_record and attempt is job.attempts[-1]):
+                task = task_of(job, attempt, run, task_type or naming.from_label(node) or "job")
+                task.tag, task.runtime_doubtful = recorded[0].tag if recorded else None, True
+                if recorded:
+                    task.input_bytes, task.parameters = recorded[0].input_bytes, recorded[0].parameters
+                yield task
