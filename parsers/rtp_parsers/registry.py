@@ -2,11 +2,12 @@
 
 from .spark import reader as spark
 from .system import System
-from .workflows import cromwell, htcondor_pegasus, wfformat
+from .workflows import cromwell, htcondor_pegasus, snakemake, wfformat
 
 SYSTEMS: tuple[System, ...] = (
     spark.SYSTEM,
     wfformat.SYSTEM,
     cromwell.SYSTEM,
     htcondor_pegasus.SYSTEM,
+    snakemake.SYSTEM,
 )

@@ -1,0 +1,125 @@
+"""Benchmark files: tab-separated or JSON lines, plain or from `--benchmark-extended`."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ...documents import load_json
+from ...errors import ParseError
+from ...files import LogFile
+from ...limits import MIB
+from ...tabular.text import head_lines, text_lines
+from ..arguments import is_setting
+from ..fields import amount, count, total
+from .literals import Scalar, scalars_of
+
+_HEADER = re.compile(r'"?s"?\t"?h:m:s"?\s', re.IGNORECASE)
+_CLOCK = re.compile(r"(?:\d+ days?, )?\d+:\d\d:\d\d")
+_HEAD_BYTES = 4096
+
+Row = Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    runtime_s: float
+    cpu_s: float | None
+    peak_memory_bytes: int | None
+    read_bytes: int | None
+    written_bytes: int | None
+
+
+@dataclass(slots=True, eq=False)
+class Benchmark:
+    """One job, measured once or repeatedly. A plain file gives only `path` and `repeats`."""
+
+    path: str
+    rule: str | None
+    wildcards: dict[str, str]
+    params: dict[str, str]
+    inputs: list[str] | None
+    input_bytes: int | None
+    threads: float | None
+    resources: dict[str, Scalar]
+    repeats: list[Measurement] = field(default_factory=list)
+
+
+def is_benchmark(head: bytes) -> bool:
+    lines = [line for line in head_lines(head[:_HEAD_BYTES]) if line.strip()][:3]
+    if lines and lines[0].startswith('{"'):
+        return '"h:m:s":' in lines[0]
+    return any(map(_HEADER.match, lines))
+
+
+def read_benchmarks(file: LogFile, path: str) -> tuple[list[Benchmark], int]:
+    """The file's jobs (several, if files were concatenated) and the number of lines that could not be read."""
+    benchmarks: dict[object, Benchmark] = {}
+    bad_lines = 0
+    for row in _rows(text_lines(file)):
+        if measurement := _measurement(row):
+            job = _benchmark(row, path)
+            benchmarks.setdefault((job.rule, *job.wildcards.items()), job).repeats.append(measurement)
+        else:
+            bad_lines += 1
+    return list(benchmarks.values()), bad_lines
+
+
+def _rows(lines: Iterable[str]) -> Iterator[Row]:
+    """A line that is no row gives an empty one."""
+    header: list[str] = []
+    for line in lines:
+        if _HEADER.match(line):
+            header = _cells(line.lower())
+        elif line.startswith("{"):
+            yield _json_row(line)
+        elif line.strip():
+            yield _table_row(line, header)
+
+
+def _json_row(line: str) -> Row:
+    try:
+        return load_json(line.encode(), dict[str, object])
+    except ParseError:
+        return {}
+
+
+def _table_row(line: str, header: list[str]) -> Row:
+    cells = _cells(line)
+    if not line.endswith("\n"):
+        if len(cells) < len(header):
+            return {}
+        if not line.endswith("}"):
+            cells.pop()  # it may be a number that was cut short
+    return dict(zip(header, cells, strict=False))  # a param printed over several lines ends its row early
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip().strip('"') for cell in line.split("\t")]
+
+
+def _measurement(row: Row) -> Measurement | None:
+    runtime_s = amount(row.get("s"))
+    if runtime_s is None or not _CLOCK.fullmatch(str(row.get("h:m:s"))):
+        return None
+    return Measurement(
+        runtime_s=runtime_s,
+        cpu_s=amount(row.get("cpu_time")),
+        peak_memory_bytes=count(row.get("max_rss"), MIB) or None,  # older releases write 0 when they took no sample
+        read_bytes=count(row.get("io_in"), MIB),
+        written_bytes=count(row.get("io_out"), MIB),
+    )
+
+
+def _benchmark(row: Row, path: str) -> Benchmark:
+    rule, sizes = row.get("rule_name"), scalars_of(row.get("input_size_mb"))
+    params = {name: str(value) for name, value in (scalars_of(row.get("params")) or {}).items()}
+    return Benchmark(
+        path=path,
+        rule=rule if isinstance(rule, str) and rule else None,
+        wildcards={name: str(value) for name, value in (scalars_of(row.get("wildcards")) or {}).items()},
+        params={name: value for name, value in params.items() if is_setting(name, value)},
+        inputs=None if sizes is None else sorted(sizes),
+        input_bytes=None if sizes is None else total([0, *(count(size, MIB) for size in sizes.values())]),
+        threads=amount(row.get("threads")) or None,
+        resources=scalars_of(row.get("resources")) or {},
+    )
