@@ -2,7 +2,7 @@
 
 from .spark import reader as spark
 from .system import System
-from .workflows import cromwell, htcondor_pegasus, snakemake, wfformat
+from .workflows import cromwell, htcondor_pegasus, nextflow, slurm, snakemake, wfformat
 
 SYSTEMS: tuple[System, ...] = (
     spark.SYSTEM,
@@ -10,4 +10,6 @@ SYSTEMS: tuple[System, ...] = (
     cromwell.SYSTEM,
     htcondor_pegasus.SYSTEM,
     snakemake.SYSTEM,
+    nextflow.SYSTEM,
+    slurm.SYSTEM,
 )

@@ -52,32 +52,24 @@ def proven_orders(cells: Iterable[str]) -> set[Order]:
     return {order for order in map(proven_order, cells) if order}
 
 
-def read_times(cells: Collection[str], orders_elsewhere: Callable[[], set[Order]]) -> dict[str, int | None] | None:
-    """The time of each distinct cell of a column, or None if the column is not dates."""
-    times: dict[str, int | None] = {}
-    for cell in cells:
-        times[cell] = to_time(cell)
-        if times[cell] is None and not is_date(cell):
-            return None
-    if unordered := [cell for cell, time in times.items() if time is None]:
-        order = _column_order(unordered, orders_elsewhere)
-        times.update((cell, to_time(cell, order)) for cell in unordered)
-    return times
-
-
-def unclear_order(cell: str) -> UnclearCellError:
-    return UnclearCellError(cell, "may have the day or the month first. Write dates as YYYY-MM-DD")
-
-
-def _column_order(cells: list[str], orders_elsewhere: Callable[[], set[Order]]) -> Order:
-    witnesses = {order: cell for cell in reversed(cells) if (order := proven_order(cell))}
+def column_order(cells: Collection[str], orders_elsewhere: Callable[[], set[Order]]) -> Order | None:
+    """The order of a column with these distinct cells, or None if none of them needs one."""
+    unordered = [cell for cell in cells if to_time(cell) is None and is_date(cell)]
+    if not unordered:
+        return None
+    witnesses = {order: cell for cell in reversed(unordered) if (order := proven_order(cell))}
     if len(witnesses) > 1:
         problem = f"has the month first, unlike {witnesses['day first']!r}. Write dates as YYYY-MM-DD"
         raise UnclearCellError(witnesses["month first"], problem)
     orders = set(witnesses) or orders_elsewhere()
     if len(orders) != 1:
-        raise unclear_order(cells[0])
+        raise UnclearCellError(unordered[0], "may have the day or the month first. Write dates as YYYY-MM-DD")
     return next(iter(orders))
+
+
+def within_quarter_hour(time: int | None) -> int | None:
+    """The seconds since the last quarter of an hour: what a local time and its UTC twin have in common."""
+    return None if time is None else time // 1000 % 900
 
 
 def _day(match: re.Match[str], order: Order | None) -> datetime:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Iterable
+from itertools import filterfalse
 from typing import Literal
 
 from .cells import UnclearCellError
@@ -10,6 +11,7 @@ from .cells import UnclearCellError
 Mark = Literal[".", ","]
 
 _NO_VALUE = frozenset({"none", "inf", "+inf", "-inf", "infinity", "-infinity", "#div/0!", "#value!", "#num!", "."})
+_MOST_DIGITS = 18
 _GAPS = " \u00a0\u202f\u2009'\u2019"
 
 
@@ -43,23 +45,33 @@ def to_number(cell: str, mark: Mark) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def read_numbers(
-    cells: Collection[str], separator: str, marks_elsewhere: Callable[[], set[Mark]]
-) -> dict[str, float | None] | None:
-    """The value of each distinct cell of a column, or None if the column is not numeric."""
-    not_point = [cell for cell in cells if not _WITH_POINT.fullmatch(cell)]
+def whole_number(cell: str) -> int | None:
+    """A value that its program writes as a whole number, so that three digits after a mark are thousands."""
+    if cell.isdecimal() and len(cell) < _MOST_DIGITS:
+        return int(cell)
+    number = to_number(cell, decimal_mark(cell) or ("," if "." in cell else ".")) if is_number(cell) else None
+    return int(number) if number is not None and number.is_integer() and abs(number) < 10**_MOST_DIGITS else None
+
+
+def plain_spelling(cell: str, mark: Mark) -> str:
+    """A number with a decimal point and no thousands separators. Anything else stays as it is."""
+    return cell if cell.isdecimal() or not is_number(cell) else cell.translate(_PLAIN[decimal_mark(cell) or mark])
+
+
+def column_mark(cells: Collection[str], separator: str, marks_elsewhere: Callable[[], set[Mark]]) -> Mark | None:
+    """The decimal mark of a column with these distinct cells, or None if the column is not numeric."""
+    not_point = list(filterfalse(_WITH_POINT.fullmatch, cells))
     commas = [cell for cell in not_point if cell.lower() not in _NO_VALUE]
     if len(not_point) - len(commas) == len(cells) > 0 or not all(map(_WITH_COMMA.fullmatch, commas)):
         return None
-    point = next((cell for cell in cells if decimal_mark(cell) == "."), None)
+    point = next((cell for cell in cells if not cell.isdecimal() and decimal_mark(cell) == "."), None)
     if point and commas:
         raise UnclearCellError(commas[0], f"has a decimal comma, unlike {point!r}. Use one decimal mark in a column")
-    mark: Mark = "," if commas else "." if point else _unproven_mark(cells, separator, marks_elsewhere)
-    return {cell: to_number(cell, mark) for cell in cells}
+    return "," if commas else "." if point else _unproven_mark(cells, separator, marks_elsewhere)
 
 
 def proven_marks(cells: Iterable[str]) -> set[Mark]:
-    return {mark for mark in map(decimal_mark, cells) if mark}
+    return {mark for mark in map(decimal_mark, filterfalse(str.isdecimal, cells)) if mark}
 
 
 def _unproven_mark(cells: Collection[str], separator: str, marks_elsewhere: Callable[[], set[Mark]]) -> Mark:

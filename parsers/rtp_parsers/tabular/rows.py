@@ -7,8 +7,10 @@ from itertools import islice
 from ..errors import ParseError
 from .layout import Layout, is_comment
 
+Row = tuple[int, list[str]]
 
-def rows_under(layout: Layout, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+
+def rows_under(layout: Layout, lines: Iterable[str]) -> Iterator[Row]:
     """Each row's first line number and stripped cells, without blank rows, comments and repeats of the header."""
     reader = csv.reader(islice(lines, layout.header_end, None), delimiter=layout.separator, skipinitialspace=True)
     names, number = layout.names, layout.header_end + 1

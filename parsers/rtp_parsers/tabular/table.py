@@ -1,20 +1,18 @@
 """A user's table, held whole, so that each column can be read in the light of all its cells."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
-from typing import TypeVar
 
 from ..errors import ParseError
 from ..files import LogFile
 from .cells import MISSING, UnclearCellError, column_key
-from .dates import Order, is_date, proven_orders, read_times
+from .dates import Order, column_order, is_date, proven_orders, to_time
 from .layout import SAMPLE_LINES, Layout, find_layout
-from .numbers import Mark, is_number, proven_marks, read_numbers
+from .numbers import Mark, column_mark, is_number, proven_marks, to_number
 from .rows import rows_under
 from .text import text_lines
-
-T = TypeVar("T")
 
 
 class Table:
@@ -32,20 +30,34 @@ class Table:
 
     def numbers(self, name: str) -> list[float | None] | None:
         """The column as numbers, or None if it holds anything else. An empty column is all None."""
-        return self._values(name, lambda cells: read_numbers(cells, self._separator, lambda: self._marks))
+        if (mark := self.decimal_mark(name)) is None:
+            return None
+        values = {cell: to_number(cell, mark) for cell in self._distinct(name)}
+        return list(map(values.get, self._columns[name]))
 
     def times(self, name: str) -> list[int | None] | None:
         """The column as epoch milliseconds, or None if it holds anything but dates. An empty column is all None."""
-        return self._values(name, lambda cells: read_times(cells, lambda: self._orders))
+        if not all(map(is_date, self._distinct(name))):
+            return None
+        order = self.date_order(name)
+        values = {cell: to_time(cell, order) for cell in self._distinct(name)}
+        return list(map(values.get, self._columns[name]))
 
-    def _values(self, name: str, read: Callable[[list[str]], dict[str, T | None] | None]) -> list[T | None] | None:
-        column = self._columns[name]
+    def decimal_mark(self, name: str) -> Mark | None:
+        with self._naming_the_line(name):
+            return column_mark(self._distinct(name), self._separator, lambda: self._marks)
+
+    def date_order(self, name: str) -> Order | None:
+        with self._naming_the_line(name):
+            return column_order(self._distinct(name), lambda: self._orders)
+
+    @contextmanager
+    def _naming_the_line(self, name: str) -> Iterator[None]:
         try:
-            values = read(self._distinct(name))
+            yield
         except UnclearCellError as error:
-            line = self.lines[column.index(error.cell)]
+            line = self.lines[self._columns[name].index(error.cell)]
             raise ParseError(f"line {line}, column {name!r}: {error.cell!r} {error}") from None
-        return None if values is None else list(map(values.get, column))
 
     def _distinct(self, name: str) -> list[str]:
         return [cell for cell in dict.fromkeys(self._columns[name]) if cell not in MISSING]

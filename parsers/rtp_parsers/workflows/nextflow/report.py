@@ -1,0 +1,67 @@
+"""The tasks and the pipeline's name in an HTML report."""
+
+import html
+import re
+from typing import NamedTuple
+
+import msgspec
+
+from ...documents import as_utf8, load_json
+from ...errors import ParseError
+from ...files import LogFile
+from ...tabular.cells import MISSING
+from .tasks import Fields, is_usable
+
+_TITLE = re.compile(rb"<title>[^<]*Nextflow Workflow Report</title>|content=\"Nextflow workflow report", re.IGNORECASE)
+_DATA = re.compile(rb'window\.data\s*=\s*(?=\{\s*"trace"\s*:)')
+_ESCAPE = re.compile(rb"(\\\\)|\\(')")
+_ORIGIN = r"<dt[^<>]*>{}</dt>\s*<dd[^<>]*>\s*<\w+>([^<]+)<"
+
+
+class Report(NamedTuple):
+    pipeline: str | None
+    processes: set[str]
+    tasks: list[Fields]
+    """In the order in which they ended, like the rows of a trace."""
+
+
+class _Summary(msgspec.Struct):
+    process: str | None = None
+
+
+class _Payload(msgspec.Struct):
+    trace: list[dict[str, str | int | float | None]] | None = None
+    summary: list[_Summary] | dict[str, msgspec.Raw] | None = None
+
+
+def is_report(head: bytes) -> bool:
+    start = as_utf8(head).lstrip()
+    return bool(_DATA.match(start) or (start.startswith(b"<") and _TITLE.search(start)))
+
+
+def read_report(file: LogFile) -> Report:
+    page = as_utf8(file.read())
+    if not (data := _DATA.search(page)):
+        raise ParseError("the report has no task data, perhaps because it was cut off. Use the run's trace file")
+    # The data is JavaScript, which escapes `'` as well. It escapes `/` too, so no script can end inside it.
+    script = page[data.end() :].partition(b"</script>")[0].rstrip().removesuffix(b";")
+    payload = load_json(_ESCAPE.sub(rb"\1\2", script), _Payload)
+    rows = (
+        {key: str(value) for key, value in row.items() if value is not None and value not in MISSING}
+        for row in payload.trace or ()
+    )
+    tasks = sorted((fields for fields in rows if is_usable(fields, ["status"])), key=_order_of_ending)
+    processes = [entry if isinstance(entry, str) else entry.process for entry in payload.summary or ()]
+    return Report(_pipeline(page[: data.start()].decode(errors="replace")), set(filter(None, processes)), tasks)
+
+
+def _order_of_ending(fields: Fields) -> tuple[bool, str]:
+    return "complete" not in fields, fields.get("complete", "")
+
+
+def _pipeline(page: str) -> str | None:
+    """The repository's name, else the project folder's: a clone is named after its repository."""
+    for label in ("Workflow repository", "Project directory"):
+        if origin := re.search(_ORIGIN.format(label), page):
+            return html.unescape(origin[1]).strip().rstrip("/").rpartition("/")[2].removesuffix(".git") or None
+    return None

@@ -1,0 +1,39 @@
+"""A task type for a job, which Slurm itself knows only by name."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from ...names import without_varying_parts
+
+UNNAMED = "unnamed"
+
+_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]*\+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_NEXTFLOW = re.compile(r"nf-(?P<type>.+?)(?:_?\((?P<tag>.*?)\)?)?")
+_SNAKEMAKE_COMMENT = re.compile(r"rule_(?P<type>\w+?)(?:_wildcards_(?P<tag>.*))?")
+_SNAKEMAKE_SCRIPT = re.compile(r"snakejob\.(?P<type>\w+)\.\d+\.sh")
+# A sample's name or accession: `align_SRR1234567`, `qc-sample12`, `call.chr7`.
+_SAMPLE = re.compile(
+    r"(?P<type>.+?)[-_. ](?P<tag>(?:[sed]r[rxs]|gsm|sample|sub|subject|s|chr|chunk|part|shard|fold|seed)[-_]?\d+)",
+    re.IGNORECASE,
+)
+
+
+class Kind(NamedTuple):
+    task_type: str
+    tag: str | None = None
+
+
+@lru_cache(maxsize=4096)
+def kind_of(name: str, comment: str) -> Kind:
+    if match := _SNAKEMAKE_COMMENT.fullmatch(comment) or _NEXTFLOW.fullmatch(name):
+        tag = match["tag"]
+        is_index = tag and tag.isdecimal() and match.re is _NEXTFLOW
+        return Kind(match["type"], None if is_index else tag or None)
+    if match := _SNAKEMAKE_SCRIPT.fullmatch(name):
+        return Kind(match["type"])
+    if _UUID.fullmatch(name):  # Snakemake's run id; its first plug-ins put the bare rule in the comment
+        return Kind(comment if comment.isidentifier() else UNNAMED)
+    if match := _SAMPLE.fullmatch(name):
+        return Kind(without_varying_parts(match["type"]) or UNNAMED, match["tag"])
+    return Kind(without_varying_parts(name) or UNNAMED)
