@@ -157,7 +157,7 @@ class Application:
         while nodes:
             node = nodes.pop()
             nodes += node.children
-            if not node.children:
+            if node.metadata.read_schema or not node.children:  # a scan's children are its subqueries
                 self._data_size.add_scan(node)
                 self._shape.add_scan(node)
 

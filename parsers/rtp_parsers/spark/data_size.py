@@ -4,6 +4,7 @@ Tasks count a cached block each time they read it and a file each time they scan
 need. The size that a user knows beforehand is that of the files, each counted once.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from ..limits import MIB
 from .events import Plan, QueryMetrics, Rdd, StageInfo
 
 _FILES_SIZE = "size of files read"
+_FIRST_PATH = re.compile(r"\[(.*?)(?:, |\.\.\.|\]|$)")
 
 
 class _Source(NamedTuple):
@@ -24,9 +26,9 @@ class _Source(NamedTuple):
 
 class DataSize:
     def __init__(self) -> None:
-        self._locations: dict[int, str | None] = {}
+        self._paths: dict[int, str] = {}
         self._query_metrics: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        self._scans: set[tuple[str | None, int]] = set()
+        self._paths_by_size: dict[int, set[str]] = defaultdict(set)
         self._scanned_by_query: Counter[str | None] = Counter()
         self._sources: dict[int, list[_Source]] = {}
         self._cached_partitions: Counter[int] = Counter()
@@ -34,7 +36,8 @@ class DataSize:
     def add_scan(self, node: Plan) -> None:
         for metric in node.metrics:
             if metric.name == _FILES_SIZE:
-                self._locations[metric.accumulator_id] = node.metadata.location
+                path = _FIRST_PATH.search(node.metadata.location or "")
+                self._paths[metric.accumulator_id] = path[1] if path else ""
 
     def add_metrics(self, event: QueryMetrics) -> None:
         """They wait for the query's end, because the plan that names them can come later."""
@@ -42,8 +45,8 @@ class DataSize:
 
     def end_query(self, query_id: int) -> None:
         for accumulator, size in self._query_metrics.pop(query_id, ()):
-            if accumulator in self._locations and size > 0:
-                self._scans.add((self._locations[accumulator], size))
+            if accumulator in self._paths and size > 0:
+                self._paths_by_size[size].add(self._paths[accumulator])
                 self._scanned_by_query[str(query_id)] += size
 
     def add_stage(self, stage: StageInfo) -> None:
@@ -68,10 +71,15 @@ class DataSize:
                     fullest[rdd_id, name] = max(fullest.get((rdd_id, name), 0), round(size * share))
         # Two sources of one name and size, to the byte, are one that was opened twice.
         first_reads = sum(size for _, size in {(name, size) for (_, name), size in fullest.items()})
-        scanned = sum(size for _, size in self._scans)
+        scanned = sum(size * _n_places(paths) for size, paths in self._paths_by_size.items())
         if first_reads > scanned:
             return float(first_reads), "first reads"
         return (float(scanned), "files scanned") if scanned else (None, None)
+
+
+def _n_places(paths: set[str]) -> int:
+    """Of scans of one size: a folder and the files in it are one place, as when a CSV's schema is inferred."""
+    return sum(not any(path[:at] in paths for at, letter in enumerate(path) if letter == "/") for path in paths)
 
 
 def _explains(scanned: int, read: float) -> bool:
