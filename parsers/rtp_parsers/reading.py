@@ -1,7 +1,7 @@
 """From files to records: recognise each file, bundle those of one run, and read the bundles."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from .archives import ARCHIVE, is_archive, members
 from .errors import ParseError
@@ -20,8 +20,11 @@ class Discard:
     """In a stream of rows: the bundle that began with `Begin` failed, and its rows so far are void."""
 
 
+@dataclass
 class Begin:
     """In a stream of rows: what follows comes from one bundle."""
+
+    bundle_id: str
 
 
 Item = Record | Rows | Begin | Discard
@@ -61,7 +64,7 @@ def bundle_id(bundle: Bundle) -> str:
 
 def read_bundle(bundle: Bundle, depth: int = 0) -> Iterator[Item]:
     """The bundle's rows, then one `Source` for each of its files. Bad input never raises."""
-    yield Begin()
+    yield Begin(bundle_id(bundle))
     remarks: dict[str, Source] = {}
     paths = {file.path for file in bundle}
     default = Source(path="", outcome="parsed")
@@ -74,9 +77,14 @@ def read_bundle(bundle: Bundle, depth: int = 0) -> Iterator[Item]:
     except (OSError, ParseError, RecursionError) as error:
         yield Discard()
         remarks, default = {}, Source(path="", outcome="failed", reason=_cause(error))
+    yield from sources_of(bundle, default, remarks)
+
+
+def sources_of(bundle: Bundle, default: Source, remarks: Mapping[str, Source] | None = None) -> Iterator[Source]:
+    """A full `Source` for each file, with the outcome and reason of its remark, or else of the default."""
     identity = bundle_id(bundle)
     for file in bundle:
-        remark = remarks.get(file.path, default)
+        remark = (remarks or {}).get(file.path, default)
         yield Source(
             path=file.path,
             outcome=remark.outcome,
@@ -101,10 +109,7 @@ def _read_all(files: Iterable[LogFile], depth: int) -> Iterator[Item]:
 def _rows(bundle: Bundle, depth: int) -> Iterator[Item]:
     first = bundle[0]
     if first.system == ARCHIVE:
-        if depth >= MAX_NESTING:
-            raise ParseError(f"archives are nested deeper than the limit of {MAX_NESTING}")
-        with members(first) as files:
-            yield from _read_all(files, depth + 1)
+        yield from _archive_rows(first, depth)
     elif first.system:
         yield from _BY_NAME[first.system].read(bundle)
     else:
@@ -114,6 +119,20 @@ def _rows(bundle: Bundle, depth: int) -> Iterator[Item]:
                 system.recognise(first, head)
         reason = "not a log of any known system" if first.size_bytes else "the file is empty"
         yield Source(path=first.path, outcome="skipped", reason=reason)
+
+
+def _archive_rows(archive: LogFile, depth: int) -> Iterator[Item]:
+    if depth >= MAX_NESTING:
+        raise ParseError(f"archives are nested deeper than the limit of {MAX_NESTING}")
+    outcomes = set()
+    with members(archive) as files:
+        for item in _read_all(files, depth + 1):
+            if isinstance(item, Source):
+                outcomes.add(item.outcome)
+            yield item
+    if "parsed" not in outcomes:
+        outcome = "failed" if "failed" in outcomes else "skipped"
+        yield Source(path=archive.path, outcome=outcome, reason="the archive holds no log that can be read")
 
 
 def _cause(error: Exception) -> str:

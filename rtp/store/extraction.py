@@ -1,0 +1,146 @@
+"""From logs to a store: find the files, read those that are new or changed, and commit their rows."""
+
+import heapq
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from rtp_parsers.files import LogFile
+from rtp_parsers.limits import MIB
+from rtp_parsers.reading import bundle_id, bundles, looked_for, recognise
+from rtp_parsers.sources import Source
+from rtp_parsers.system import Bundle
+
+from ..engine import Engine, Progress, no_progress, open_engine
+from ..errors import Error
+from ..filesystem import PathLike, locate, located, shown
+from ..version import VERSION
+from .finding import find_files
+from .reader import read_rows
+from .staging import Staged, stage
+from .writer import Writer, open_writer
+
+_FILES_PER_SURVEY = 500
+_OVERHEAD_BYTES_PER_FILE = 20_000
+_LEAST_SHARE_BYTES = MIB // 2
+_MOST_SHARE_BYTES = 512 * MIB
+_SHARES_PER_SLOT = 6
+_REASONS_SHOWN = 3
+
+
+@dataclass
+class Extraction:
+    """What became of the inputs. The `sources` table holds the same, for every extraction so far."""
+
+    store: str
+    read: list[Source] = field(default_factory=list)
+    unchanged: list[Source] = field(default_factory=list)
+    rows: dict[str, int] = field(default_factory=dict)
+    """How many each table of the store now holds."""
+
+    def with_outcome(self, outcome: str) -> list[Source]:
+        return [source for source in (*self.read, *self.unchanged) if source.outcome == outcome]
+
+
+def extract(
+    paths: PathLike | Iterable[PathLike], store: PathLike, *, spark: Any = None, progress: Progress = no_progress
+) -> Extraction:
+    """Reads the logs in these files and folders into the store, and raises `rtp.Error` if there are none.
+
+    With `spark`, a SparkSession or the URL of a master, the executors do the reading.
+    """
+    with open_engine(spark) as engine:
+        return extract_with(engine, located(paths), locate(store), progress)
+
+
+def extract_with(engine: Engine, roots: Sequence[str], store: str, progress: Progress) -> Extraction:
+    files = find_files(roots)
+    with open_writer(store, waiting=partial(progress, "Waiting for another writer of the store", 0, 0)) as writer:
+        known = _known_sources(writer)
+        extraction, changed = Extraction(store), []
+        for bundle in bundles(_recognised(files, known, engine, progress)):
+            before, identity = [known.get(file.path) for file in bundle], bundle_id(bundle)
+            # A failure is tried again: mending a permission does not change the file.
+            if all(source and source.bundle_id == identity and source.outcome != "failed" for source in before):
+                extraction.unchanged += filter(None, before)
+            else:
+                changed.append(bundle)
+        if changed:
+            staged = _stage(changed, store, engine, progress)
+            extraction.read = sorted((source for share in staged for source in share.sources), key=lambda s: s.path)
+            void = {bundle for share in staged for bundle in share.void}
+            writer.add([part for share in staged for part in share.parts], engine, void)
+        extraction.rows = writer.row_counts()
+    if not extraction.with_outcome("parsed"):
+        raise _nothing_found(roots, extraction)
+    return extraction
+
+
+def _known_sources(writer: Writer) -> dict[str, Source]:
+    if writer.manifest.written_by != VERSION:
+        return {}
+    return {row["path"]: Source(**row) for row in read_rows(writer.store, Source).to_pylist()}
+
+
+def _recognised(
+    files: Sequence[LogFile], known: dict[str, Source], engine: Engine, progress: Progress
+) -> list[LogFile]:
+    recognised, new = [], []
+    for file in files:
+        before = known.get(file.path)
+        same = before and (before.size_bytes, before.modified_ns) == (file.size_bytes, file.modified_ns)
+        if before and same and before.outcome != "failed":
+            recognised.append(replace(file, system=before.system, kind=before.kind))
+        else:
+            new.append(file)
+    surveys = [new[start : start + _FILES_PER_SURVEY] for start in range(0, len(new), _FILES_PER_SURVEY)]
+    for survey in engine.map(_recognise_all, surveys):
+        recognised += survey
+        progress("Looking for logs", len(recognised), len(files))
+    return recognised
+
+
+def _recognise_all(files: Sequence[LogFile]) -> list[LogFile]:
+    return [recognise(file) for file in files]
+
+
+def _stage(changed: Sequence[Bundle], store: str, engine: Engine, progress: Progress) -> list[Staged]:
+    shares = _balanced(changed, engine.slots)
+    staged, done, total = [], 0, sum(map(_cost, changed))
+    progress("Reading logs", done, total)
+    for share, result in zip(shares, engine.map(partial(stage, store), shares), strict=True):
+        staged.append(result)
+        done += sum(map(_cost, share))
+        progress("Reading logs", done, total)
+    return staged
+
+
+def _cost(bundle: Bundle) -> int:
+    return sum(_OVERHEAD_BYTES_PER_FILE + (file.size_bytes if file.system else 0) for file in bundle)
+
+
+def _balanced(changed: Sequence[Bundle], slots: int) -> list[list[Bundle]]:
+    """Shares of about equal bytes: enough to keep the slots busy, and few enough not to make many small files."""
+    total = sum(map(_cost, changed))
+    count = max(min(slots * _SHARES_PER_SLOT, total // _LEAST_SHARE_BYTES), total // _MOST_SHARE_BYTES, 1)
+    shares: list[list[Bundle]] = [[] for _ in range(min(count, len(changed)))]
+    loads = [(0, index) for index in range(len(shares))]
+    for bundle in sorted(changed, key=_cost, reverse=True):
+        load, index = loads[0]
+        shares[index].append(bundle)
+        heapq.heapreplace(loads, (load + _cost(bundle), index))
+    return shares
+
+
+def _nothing_found(roots: Sequence[str], extraction: Extraction) -> Error:
+    recognised = [source for source in extraction.with_outcome("skipped") if source.system]
+    telling = extraction.with_outcome("failed") + recognised
+    unread = telling or extraction.with_outcome("skipped")
+    lines = [f"no log could be read in {', '.join(map(shown, roots))}"]
+    lines += [f"  {shown(source.path)}: {source.reason}" for source in unread[:_REASONS_SHOWN]]
+    if len(unread) > _REASONS_SHOWN:
+        lines.append(f"  and {len(unread) - _REASONS_SHOWN} more files")
+    if not telling:
+        lines.append(f"Looked for: {looked_for()}.")
+    return Error("\n".join(lines))

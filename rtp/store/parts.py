@@ -1,0 +1,94 @@
+"""Reading and writing the Parquet files of a part."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rtp_parsers.schema import Record
+
+from ..filesystem import filesystem_of
+from .manifest import Part, damaged
+from .tables import Family, stored_schema
+
+STAGING = "_staging"
+OWN_FILE = re.compile(r"(\w+\.)?rtp-[0-9a-f]{16}\.parquet")
+ROW_GROUP_ROWS = 50_000
+_MOST_BUFFERED_BATCHES = 1_000
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A part and where it is: among the tables, or still in the staging folder, where no reader looks."""
+
+    store: str
+    family: Family
+    part: Part
+    staged: bool = False
+
+    def path(self, record: type[Record]) -> str:
+        return _path(self.store, record, self.part.name, staged=self.staged)
+
+    def read(self, record: type[Record], columns: Sequence[str] | None = None) -> pa.Table:
+        with self._open(record) as file:
+            return file.read(columns, use_threads=False)
+
+    def batches(self, record: type[Record], columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        with self._open(record) as file:
+            yield from file.iter_batches(ROW_GROUP_ROWS, columns=columns, use_threads=False)
+
+    @contextmanager
+    def _open(self, record: type[Record]) -> Iterator[pq.ParquetFile]:
+        with filesystem_of(self.store).open(self.path(record)) as stream:
+            try:
+                yield pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
+            except (pa.ArrowException, OSError) as error:
+                raise damaged(self.store, f"{record.table}/{self.part.name}: {str(error).strip()}") from error
+
+
+class PartWriter:
+    """Stages a part under a name never used before, so that an abandoned attempt at the same work does no harm."""
+
+    def __init__(self, store: str, family: Family, files: ExitStack) -> None:
+        self._store, self._family = store, family
+        self._name = f"rtp-{os.urandom(8).hex()}.parquet"
+        self._buffers: dict[type[Record], list[pa.RecordBatch]] = {record: [] for record in family.records}
+        self._buffered_rows = dict.fromkeys(family.records, 0)
+        self._rows = dict.fromkeys(family.records, 0)
+        self._streams = {
+            record: files.enter_context(filesystem_of(store).create(_path(store, record, self._name, staged=True)))
+            for record in family.records
+        }
+        self._writers = {
+            record: files.enter_context(
+                pq.ParquetWriter(stream, stored_schema(record), compression="zstd", write_page_checksum=True)
+            )
+            for record, stream in self._streams.items()
+        }
+
+    def write(self, record: type[Record], batch: pa.RecordBatch) -> None:
+        self._buffers[record].append(batch)
+        self._rows[record] += len(batch)
+        self._buffered_rows[record] += len(batch)
+        if self._buffered_rows[record] >= ROW_GROUP_ROWS or len(self._buffers[record]) >= _MOST_BUFFERED_BATCHES:
+            self._flush(record)
+
+    def finish(self) -> Stored:
+        for record, writer in self._writers.items():
+            self._flush(record)
+            writer.close()
+        size_bytes = sum(stream.tell() for stream in self._streams.values())
+        return Stored(self._store, self._family, Part(self._name, size_bytes, tuple(self._rows.values())), staged=True)
+
+    def _flush(self, record: type[Record]) -> None:
+        if self._buffered_rows[record]:
+            self._writers[record].write_table(pa.Table.from_batches(self._buffers[record]).combine_chunks())
+        self._buffers[record], self._buffered_rows[record] = [], 0
+
+
+def _path(store: str, record: type[Record], name: str, *, staged: bool) -> str:
+    return f"{store}/{STAGING}/{record.table}.{name}" if staged else f"{store}/{record.table}/{name}"

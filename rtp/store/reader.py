@@ -1,0 +1,53 @@
+"""Reading a store's committed rows, while a writer may be at work."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import pyarrow as pa
+
+from rtp_parsers.schema import Record
+
+from ..filesystem import shown
+from ..filesystem.base import failing_as
+from .manifest import Manifest, damaged, read_manifest
+from .parts import Stored
+from .tables import FAMILY_OF, Family, stored_schema
+
+
+def committed(store: str, manifest: Manifest, family: Family) -> list[Stored]:
+    return [Stored(store, family, part) for part in manifest.parts.get(family.name, [])]
+
+
+def read_rows(
+    store: str, record: type[Record], columns: Sequence[str] | None = None, *, runs: Collection[str] | None = None
+) -> pa.Table:
+    """A table as of the latest commit, or just the rows of some `run_id`s."""
+    with failing_as(f"{shown(store)}: cannot read the store"):
+        manifest = read_manifest(store)
+        while True:
+            try:
+                parts = committed(store, manifest, FAMILY_OF[record])
+                tables = [rows for part in parts for rows in _rows_of(part, record, columns, runs)]
+                break
+            except FileNotFoundError as error:
+                outdated, manifest = manifest, read_manifest(store)
+                if manifest == outdated:
+                    raise damaged(store, f"a file of {record.table} is missing") from error
+    schema = stored_schema(record)
+    schema = pa.schema(map(schema.field, columns)) if columns else schema
+    return pa.concat_tables(tables) if tables else pa.Table.from_batches([], schema)
+
+
+def _rows_of(
+    part: Stored, record: type[Record], columns: Sequence[str] | None, runs: Collection[str] | None
+) -> Iterator[pa.Table]:
+    if runs is None:
+        yield part.read(record, columns)
+        return
+    import pyarrow.compute as pc
+
+    if set(part.read(part.family.head, ["run_id"])["run_id"].to_pylist()).isdisjoint(runs):
+        return
+    wanted = pa.array(list(runs), pa.string())
+    for batch in part.batches(record, columns and list({*columns, "run_id"})):
+        rows = pa.Table.from_batches([batch.filter(pc.is_in(batch["run_id"], wanted))])
+        yield rows.select(columns) if columns else rows

@@ -1,0 +1,105 @@
+"""A worker's share of an extraction: parse some bundles of files, and stage their rows."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+
+from rtp_parsers.reading import Begin, Discard, Item, read_bundle, sources_of
+from rtp_parsers.schema import Record, Rows, to_batch
+from rtp_parsers.sources import Source
+from rtp_parsers.system import Bundle
+
+from .parts import PartWriter, Stored
+from .tables import FAMILY_OF, Family, stored_schema
+
+_MOST_BUFFERED_RECORDS = 10_000
+
+logger = logging.getLogger("rtp")
+
+
+@dataclass
+class Staged:
+    parts: list[Stored] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    void: set[str] = field(default_factory=set)
+    """Bundles that failed after some of their rows had been written."""
+
+
+def stage(store: str, bundles: Sequence[Bundle]) -> Staged:
+    with ExitStack() as files:
+        sink = _Sink(store, files)
+        for bundle in bundles:
+            for item in _surviving_bugs(bundle):
+                sink.add(item)
+        return sink.finish()
+
+
+def _surviving_bugs(bundle: Bundle) -> Iterator[Item]:
+    """Even a file that trips a fault of ours must not cost the user the other files."""
+    try:
+        yield from read_bundle(bundle)
+    except Exception as error:
+        logger.exception("rtp failed on %s; please report this", bundle[0].path)
+        yield Discard()
+        yield from sources_of(bundle, Source(path="", outcome="failed", reason=f"a fault in rtp: {error!r}"))
+
+
+class _Sink:
+    def __init__(self, store: str, files: ExitStack) -> None:
+        self._store, self._files = store, files
+        self._staged = Staged()
+        self._writers: dict[Family, PartWriter] = {}
+        self._records: defaultdict[type[Record], list[Record]] = defaultdict(list)
+        self._origins: defaultdict[type[Record], list[str]] = defaultdict(list)
+        self._bundle_id, self._has_rows = "", False
+
+    def add(self, item: Item) -> None:
+        match item:
+            case Begin():
+                self._bundle_id, self._has_rows = item.bundle_id, False
+            case Discard():
+                if self._has_rows:
+                    self._staged.void.add(self._bundle_id)
+            case Source():
+                self._staged.sources.append(item)
+            case Rows():
+                self._has_rows = True
+                self._write(item.record, item.batch, [self._bundle_id] * len(item.batch))
+            case Record():
+                self._has_rows = True
+                self._records[type(item)].append(item)
+                self._origins[type(item)].append(self._bundle_id)
+                if len(self._records[type(item)]) >= _MOST_BUFFERED_RECORDS:
+                    self._flush(type(item))
+
+    def finish(self) -> Staged:
+        for record in list(self._records):
+            self._flush(record)
+        self._writer(Source).write(Source, to_batch(Source, self._staged.sources))
+        self._staged.parts = [writer.finish() for writer in self._writers.values()]
+        return self._staged
+
+    def _flush(self, record: type[Record]) -> None:
+        self._write(record, to_batch(record, self._records.pop(record)), self._origins.pop(record))
+
+    def _write(self, record: type[Record], batch: pa.RecordBatch, origins: list[str]) -> None:
+        columns = [*batch.columns, _ascii_array(origins)]
+        self._writer(record).write(record, pa.RecordBatch.from_arrays(columns, schema=stored_schema(record)))
+
+    def _writer(self, record: type[Record]) -> PartWriter:
+        family = FAMILY_OF[record]
+        if family not in self._writers:
+            self._writers[family] = PartWriter(self._store, family, self._files)
+        return self._writers[family]
+
+
+def _ascii_array(texts: list[str]) -> pa.Array:
+    # pa.array would import pandas, which takes longer than parsing most logs.
+    offsets = np.fromiter(accumulate(map(len, texts), initial=0), np.int32)
+    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer("".join(texts).encode()))
