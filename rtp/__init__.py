@@ -1,0 +1,23 @@
+"""Predicts the runtime of Spark applications and workflow tasks from their logs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .errors import Error
+from .version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from .predictor import Predictor, load
+    from .store.extraction import extract
+    from .training import train
+
+__all__ = ["Error", "Predictor", "__version__", "extract", "load", "train"]
+
+# Imported on first use, so that predicting from a saved model does not wait for pandas and pyarrow.
+_MODULES = {"Predictor": "predictor", "load": "predictor", "extract": "store.extraction", "train": "training"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'rtp' has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)

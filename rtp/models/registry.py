@@ -1,7 +1,8 @@
 """The models by name. Each is imported only when it is fitted, because scikit-learn takes seconds to import."""
 
+from functools import cache
 from importlib import import_module
-from typing import cast
+from typing import Any, cast
 
 from ..errors import Error
 from .contract import Fit, FitOptions, Model
@@ -31,7 +32,22 @@ def check_model_name(name: str) -> None:
         raise Error(f"there is no model named {name!r}; choose one of {', '.join(MODEL_NAMES)}")
 
 
-def fit(name: str, runs: Runs, options: FitOptions) -> Model:
+def fitter(name: str) -> Fit:
     check_model_name(name)
     module, function = _FITS[name].split(":")
-    return cast(Fit, getattr(import_module(f".{module}", __package__), function))(runs, options)
+    return cast(Fit, getattr(import_module(f".{module}", __package__), function))
+
+
+def fit(name: str, runs: Runs, options: FitOptions) -> Model:
+    fit_model = fitter(name)
+    # Sums depend on how threads share them out, and a model must be the same on every machine and engine.
+    with _thread_pools(name).limit(limits=1):
+        return fit_model(runs, options)
+
+
+@cache
+def _thread_pools(name: str) -> Any:
+    """Those of the libraries that this model has loaded. Finding them is slow, hence the cache."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,44 @@
+"""`rtp extract`"""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from ..filesystem import shown
+from ..units import counted
+from .options import Json, Spark, option
+from .output import print_json, progress_bar, say, warn
+
+_MOST_REMARKS = 20
+
+
+def extract(
+    logs: Annotated[list[str], typer.Argument(metavar="LOGS...", help="Files and folders, local or remote.")],
+    output: Annotated[str, option("-o", "--output", metavar="STORE", help="The folder of Parquet tables.")],
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if any log failed.")] = False,
+    spark: Spark = None,
+    json: Json = False,
+) -> None:
+    """Turn logs into Parquet tables, reading only what is new or changed."""
+    from ..store import extraction
+
+    with progress_bar() as progress:
+        result = extraction.extract(logs, output, spark=spark, progress=progress)
+    outcomes = Counter(source.outcome for source in result.read)
+    counts = {outcome: outcomes[outcome] for outcome in ("parsed", "skipped", "failed")}
+    counts["unchanged"] = len(result.unchanged)
+    failed = result.with_outcome("failed")
+    remarked = failed + [s for s in result.read if s.system and s.reason and s.outcome != "failed"]
+    warn(f"{shown(source.path)}: {source.outcome}: {source.reason}" for source in remarked[:_MOST_REMARKS])
+    if len(remarked) > _MOST_REMARKS:
+        warn([f"the sources table has the reasons for {len(remarked) - _MOST_REMARKS:,} more"])
+    if json:
+        remarks = [{"path": source.path, "outcome": source.outcome, "reason": source.reason} for source in remarked]
+        print_json({"store": result.store, **counts, "rows": result.rows, "remarks": remarks})
+    else:
+        tally = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items() if count)
+        say(f"{counted(sum(counts.values()), 'file')}: {tally}")
+        say(f"{shown(result.store)} holds " + ", ".join(f"{n:,} {table}" for table, n in result.rows.items() if n))
+    if strict and failed:
+        raise typer.Exit(1)

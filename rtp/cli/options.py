@@ -1,0 +1,124 @@
+"""Arguments and options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, cast
+
+import typer
+
+from ..errors import Error
+from ..models.contract import FeatureSet
+from ..models.registry import MODEL_NAMES
+from ..options import HistoryOptions, TrainingOptions
+from ..units import parse_size
+
+
+def option(*names: str, metavar: str, help: str, panel: str | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A saved model, a store, logs or a table.")]
+Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Logs, a store or a table.")]
+Name = Annotated[
+    str | None, typer.Argument(metavar="[NAME]", help="The application or task type, if there are several.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Spark = Annotated[str | None, option("--spark", metavar="MASTER", help="Do the work on Spark, such as yarn.")]
+Confidence = Annotated[float, typer.Option(metavar="LEVEL", help="How sure to be, between 0 and 1.")]
+Settings = Annotated[list[str] | None, option("--set", metavar="KEY=VALUE", help="The value of another attribute.")]
+
+_HISTORY = "What to learn from"
+_TRAINING = "How to learn"
+
+
+def _history_options(
+    meta: Annotated[
+        list[str] | None,
+        option(metavar="TABLE", help="Join your own columns by application id, sample or host.", panel=_HISTORY),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        option(metavar="OURS=YOURS", help="Name a table's column, as in runtime_ms=elapsed.", panel=_HISTORY),
+    ] = None,
+    attributes: Annotated[
+        str | None, option(metavar="NAMES", help="Use only these, beside cores and size; * matches.", panel=_HISTORY)
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, option(metavar="NAMES", help="Do not use these columns; * matches.", panel=_HISTORY)
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        option(metavar="NAME=PATTERN", help="Put matching runs in one group; or the word 'folder'.", panel=_HISTORY),
+    ] = None,
+) -> HistoryOptions:
+    return HistoryOptions.of(
+        meta or (),
+        pairs("--column", column),
+        None if attributes is None else items(attributes),
+        items(",".join(ignore or ())),
+        group or (),
+    )
+
+
+def _training_options(
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help=f"One of {', '.join(MODEL_NAMES)}.", rich_help_panel=_TRAINING)
+    ] = "auto",
+    features: Annotated[
+        str,
+        typer.Option(metavar="SET", help="reduced, or full to add estimated DAG features.", rich_help_panel=_TRAINING),
+    ] = "reduced",
+    seed: Annotated[
+        int,
+        typer.Option(min=0, max=2**31 - 1, metavar="N", help="Seeds all that is random.", rich_help_panel=_TRAINING),
+    ] = 0,
+) -> TrainingOptions:
+    return TrainingOptions(model, cast(FeatureSet, features), seed)
+
+
+_BUILDERS: dict[object, Callable[..., object]] = {HistoryOptions: _history_options, TrainingOptions: _training_options}
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the flags behind each of its `HistoryOptions` and `TrainingOptions` parameters."""
+    own = inspect.signature(command).parameters.values()
+    builders = {p.name: _BUILDERS[p.annotation] for p in own if p.annotation in (HistoryOptions, TrainingOptions)}
+    flags = {name: inspect.signature(build).parameters for name, build in builders.items()}
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        built = {name: build(**{flag: arguments.pop(flag) for flag in flags[name]}) for name, build in builders.items()}
+        command(**arguments, **built)
+
+    parameters = [p for p in own if p.name not in builders] + [p for shared in flags.values() for p in shared.values()]
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run
+
+
+def items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def pairs(flag: str, texts: Sequence[str] | None) -> dict[str, str]:
+    split = [text.partition("=") for text in texts or ()]
+    for key, equals, value in split:
+        if not (key.strip() and value.strip()):
+            raise Error(f"{flag} takes a name, an equals sign and a value; got {key + equals + value!r}")
+    return {key.strip(): value.strip() for key, _, value in split}
+
+
+def core_counts(text: str) -> list[int]:
+    counts = items(text)
+    if not counts or not all(count.isdecimal() and 0 < int(count[:10]) < 10**9 for count in counts):
+        raise Error(f"--cores takes whole numbers above zero, such as 8 or 8,16,32; got {text!r}")
+    return [int(count) for count in counts]
+
+
+def sizes(text: str) -> list[float]:
+    written = items(text) or [text]
+    # In "1,5GB" or "1,000" the comma may be part of a number.
+    if len({size[-1:].isdigit() for size in written}) > 1 or any(size.startswith("00") for size in written):
+        raise Error(f"--size {text} is ambiguous; write one size like 1.5GB or 1500MB, and several like 1GB,5GB")
+    return [parse_size(size) for size in written]

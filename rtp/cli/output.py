@@ -1,0 +1,76 @@
+"""Results go to stdout; progress, warnings and errors go to stderr. Text from logs is never taken as markup."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+
+from ..engine import Progress
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_COLOURS = {"error": "red", "warning": "yellow"}
+_UNBOUNDED_WIDTH = 10_000
+
+
+def say(text: str = "") -> None:
+    print(_printable(text), flush=True)
+
+
+def complain(level: str, text: str) -> None:
+    import typer
+
+    typer.echo(f"{typer.style(f'{level}:', fg=_COLOURS.get(level), bold=True)} {_printable(text)}", err=True)
+
+
+def warn(warnings: Iterable[str], level: str = "warning") -> None:
+    for warning in dict.fromkeys(warnings):
+        complain(level, warning)
+
+
+def print_json(result: Any, *, one_line: bool = False) -> None:
+    """Unknown numbers become null."""
+    encoded = msgspec.json.encode(result, enc_hook=lambda value: value.tolist())
+    print((encoded if one_line else msgspec.json.format(encoded, indent=2)).decode(), flush=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, left: Iterable[str] = ()) -> None:
+    """Columns are aligned right, except those named in `left`, and those with no text at all are left out."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows, left = list(rows), set(left)
+    filled = [index for index in range(len(headers)) if any(row[index] for row in rows)]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in (headers[index] for index in filled):
+        is_text = header in left
+        table.add_column(
+            Text(_printable(header)), justify="left" if is_text else "right", no_wrap=not is_text, overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(_printable(row[index])) for index in filled))
+    Console(width=None if sys.stdout.isatty() else _UNBOUNDED_WIDTH).print(table)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar that vanishes afterwards. Without a terminal, only a wait for something else is mentioned."""
+    if not sys.stderr.isatty():
+        yield lambda activity, done, total: None if total else complain("note", activity)
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.TextColumn("{task.description}"), progress.BarColumn(), progress.TaskProgressColumn()
+    bar = progress.Progress(*columns, progress.TimeElapsedColumn(), console=Console(stderr=True), transient=True)
+    task = bar.add_task("Starting", total=None)
+    with bar:
+        yield lambda activity, done, total: bar.update(task, description=activity, completed=done, total=total or None)
+
+
+def _printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)

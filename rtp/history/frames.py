@@ -1,0 +1,144 @@
+"""A user's table as a DataFrame with our column names, in which each column is floats, times or text."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from rtp_parsers.errors import ParseError
+from rtp_parsers.files import LogFile
+from rtp_parsers.tabular import Table, column_key, read_table
+
+from ..columns import RUNTIME_UNITS, as_label, as_numbers, has_role, standard_names
+from ..errors import Error
+from ..filesystem import shown
+from ..filesystem.base import failing_as
+from ..store.finding import find_files
+from ..units import listed
+
+_ALWAYS_TEXT = {"app", "task_type", "workflow", "group", "host", "status", "sample", "tag"}
+
+Keep = Callable[[str], bool]
+
+
+@dataclass
+class UserTable:
+    origin: str
+    """The file, or a word for a table in memory."""
+    frame: pd.DataFrame
+    row_names: NDArray[Any]
+    row_word: str
+
+    def where(self, position: int) -> str:
+        return f"{self.origin}, {self.row_word} {self.row_names[position]}"
+
+    def renamed(self, mapping: Mapping[str, str]) -> "UserTable":
+        return replace(self, frame=self.frame.set_axis(standard_names(self.frame.columns, mapping), axis=1))
+
+
+def read_user_table(path: str, mapping: Mapping[str, str], keep: Keep = lambda name: True) -> UserTable:
+    files = [file for file in find_files([path]) if file.path == path or file.name.endswith(".parquet")]
+    if not files:
+        raise Error(f"{shown(path)}: a table is a CSV, TSV or Parquet file, or a folder of Parquet files")
+    try:
+        with failing_as(f"{shown(path)}: cannot be read"):
+            if files[0].head().startswith(b"PAR1"):
+                frame = pd.concat(map(_read_parquet, files), ignore_index=True)
+                return as_user_table(frame.set_axis(frame.index + 1), mapping, keep, shown(path))
+            table = read_table(files[0])
+            headers = _kept_headers(table.names, mapping, keep, shown(path))
+            columns = {name: _text_column(table, header, name) for name, header in headers.items()}
+    except (ParseError, pa.ArrowException) as error:
+        raise Error(f"{shown(path)}: {error}") from error
+    return _checked(columns, UserTable(shown(path), pd.DataFrame(), np.array(table.lines), "line"))
+
+
+def as_user_table(
+    frame: pd.DataFrame, mapping: Mapping[str, str], keep: Keep = lambda name: True, origin: str = "the table"
+) -> UserTable:
+    headers = _kept_headers(list(frame.columns), mapping, keep, origin)
+    columns = {name: _frame_column(frame[header], name) for name, header in headers.items()}
+    scalars = {name: values for name, values in columns.items() if values is not None}
+    return _checked(scalars, UserTable(origin, pd.DataFrame(), frame.index.to_numpy(), "row"))
+
+
+def check_mapping(table: UserTable, mapping: Mapping[str, str]) -> None:
+    for name, theirs in mapping.items():
+        if column_key(name) not in table.frame:
+            raise Error(f"{table.origin} has no column {theirs!r}; it has {listed(list(table.frame.columns), 12)}")
+
+
+def frame_of(columns: Mapping[str, NDArray[Any]], rows: int) -> pd.DataFrame:
+    """Keeps text as plain objects with None for a gap, which every release of pandas treats alike."""
+    series = {name: pd.Series(values, dtype=values.dtype) for name, values in columns.items()}
+    return pd.DataFrame(series, index=pd.RangeIndex(rows))
+
+
+def texts(values: Any) -> NDArray[np.object_]:
+    plain = pd.Series(values).astype(object)
+    return np.array([as_label(value) or None for value in plain.where(plain.notna(), None)], dtype=object)
+
+
+def numbers_if_possible(values: NDArray[np.object_]) -> NDArray[Any]:
+    try:
+        numbers = np.array([np.nan if value is None else float(value) for value in values])
+    except ValueError:
+        return values
+    return values if np.isinf(numbers).any() else numbers
+
+
+def _read_parquet(file: LogFile) -> pd.DataFrame:
+    frame: pd.DataFrame = pq.ParquetFile(pa.BufferReader(file.read())).read().to_pandas()
+    return frame
+
+
+def _kept_headers(headers: list[Any], mapping: Mapping[str, str], keep: Keep, origin: str) -> dict[str, Any]:
+    try:
+        names = standard_names(headers, mapping)
+    except Error as error:
+        raise Error(f"{origin}: {error}") from None
+    return {name: header for name, header in zip(names, headers, strict=True) if keep(name)}
+
+
+def _text_column(table: Table, header: str, name: str) -> NDArray[Any]:
+    if name not in _ALWAYS_TEXT:
+        if (numbers := table.numbers(header)) is not None:
+            return np.array(numbers, dtype=float)
+        if not has_role(name) and (times := table.times(header)) is not None:
+            return np.array(times, dtype="datetime64[ms]")
+    return np.array(table.text(header), dtype=object)
+
+
+def _frame_column(column: "pd.Series[Any]", name: str) -> NDArray[Any] | None:
+    """None for lists and maps, which cannot be attributes."""
+    if pd.api.types.is_timedelta64_dtype(column):
+        return np.asarray(column.dt.total_seconds() / RUNTIME_UNITS.get(name, 1))
+    if pd.api.types.is_numeric_dtype(column) and name not in _ALWAYS_TEXT:
+        return column.to_numpy(float, na_value=np.nan)
+    if pd.api.types.infer_dtype(column) in ("datetime64", "datetime", "date"):
+        return pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy()
+    if column.dtype == object and not all(map(pd.api.types.is_scalar, column)):
+        return None
+    text = texts(column)
+    return text if name in _ALWAYS_TEXT else _times_if_possible(numbers_if_possible(text))
+
+
+def _times_if_possible(values: NDArray[Any]) -> NDArray[Any]:
+    """ISO dates that pandas was not told to parse."""
+    if values.dtype != object or not pd.Series(values).dropna().str.match(r"\d{4}-\d\d-\d\d([T ]|$)").all():
+        return values
+    times = pd.to_datetime(pd.Series(values), format="ISO8601", utc=True, errors="coerce")
+    return times.dt.tz_localize(None).to_numpy() if times.count() == pd.notna(values).sum() else values
+
+
+def _checked(columns: dict[str, NDArray[Any]], table: UserTable) -> UserTable:
+    for name, values in columns.items():
+        if has_role(name) or values.dtype.kind == "f":
+            columns[name] = as_numbers(name, values, table.where)
+    table.frame = frame_of(columns, len(table.row_names))
+    return table

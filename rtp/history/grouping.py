@@ -1,0 +1,54 @@
+"""The user's own rules for which runs belong together."""
+
+import posixpath
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import pandas as pd
+
+from ..errors import Error
+from ..filesystem import filesystem_of, locate
+from .types import Observations
+
+BY_FOLDER = "folder"
+
+_MATCHED = ["group", "app_name", "task_type", "source"]
+
+
+def regroup(sources: Sequence[Observations], rules: Sequence[str]) -> list[str]:
+    """Applies the rules in order, and returns a note for each that matched nothing."""
+    notes = []
+    for rule in rules:
+        name, _, pattern = rule.partition("=")
+        if rule != BY_FOLDER and not (name and pattern):
+            raise Error(f"--group takes NAME=PATTERN, as in 'etl=nightly_*', or the word {BY_FOLDER}; got {rule!r}")
+        changed = [_by_pattern(source, name, pattern) if pattern else _by_folder(source) for source in sources]
+        if not any(changed):
+            notes.append(f"--group {rule} matched no run")
+    return notes
+
+
+def _by_pattern(source: Observations, name: str, pattern: str) -> bool:
+    facts = source.facts
+    matched = pd.Series(False, facts.index)
+    for column in facts.columns.intersection(_MATCHED):
+        spelled = locate(pattern) if column == "source" and "/" in pattern and pattern[0] != "*" else pattern
+        matched |= facts[column].isin([text for text in facts[column].dropna().unique() if fnmatchcase(text, spelled)])
+    facts.loc[matched, "group"] = name
+    return bool(matched.any())
+
+
+def _by_folder(source: Observations) -> bool:
+    """The folder names an application. For tasks it names the workflow, and their types stay apart."""
+    facts = source.facts
+    if "source" not in facts:
+        return False
+    names = {path: posixpath.basename(_folder(path, source)) for path in facts["source"].unique()}
+    folders = facts["source"].map(names)
+    facts["group"] = folders if source.kind == "spark" else folders + "/" + facts["task_type"]
+    return True
+
+
+def _folder(path: str, source: Observations) -> str:
+    is_run_folder = source.kind == "task" and filesystem_of(path).kind(path) == "folder"
+    return path if is_run_folder else posixpath.dirname(path.partition("!/")[0])

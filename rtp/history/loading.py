@@ -1,0 +1,145 @@
+"""From whatever the user pointed at to a `History`."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..columns import HOST, has_role
+from ..engine import Engine, Progress
+from ..errors import Error
+from ..filesystem import PathLike, locate, located, shown
+from ..models.data import DAG_FEATURES
+from ..options import HistoryOptions
+from ..source import kind_of
+from ..store.extraction import Extraction, extract_with
+from ..units import counted, listed
+from .frames import UserTable, as_user_table, check_mapping, read_user_table
+from .grouping import regroup
+from .meta import join_meta, read_meta
+from .provenance import add_provenance
+from .selection import add_requested, choose_attributes, matches
+from .spark_runs import observe_spark_runs
+from .table import DESCRIPTIVE, observe_table
+from .types import Group, History, Machines, Observations
+from .workflow_tasks import observe_workflow_tasks, stored_hints, stored_machines
+
+Source = PathLike | Iterable[PathLike] | pd.DataFrame
+
+
+@dataclass
+class HistoryReader:
+    """Reads the sources as they are now. Logs go through a scratch store, so each is parsed only once."""
+
+    source: Source
+    options: HistoryOptions
+    engine: Engine
+    progress: Progress
+    scratch: str
+    _notes: list[str] = field(default_factory=list)
+
+    def read(self) -> History:
+        self._notes = []
+        tables, stores = self._tables_and_stores()
+        sources = [observe_table(table) for table in tables]
+        stored = [observe(store) for store in stores for observe in (observe_spark_runs, observe_workflow_tasks)]
+        sources += filter(None, stored)
+        if not any(len(source.facts) for source in sources):
+            raise Error(f"{self._described()} holds no run")
+        machines = {host: scores for store in stores for host, scores in stored_machines(store).items() if scores}
+        self._enrich(sources, machines)
+        groups = self._grouped(sources)
+        hints = sorted({hint for store in stores for hint in stored_hints(store)})
+        notes = [*(note for source in sources for note in source.notes), *self._notes]
+        return History(groups, machines, notes, hints, stores, self.options.columns)
+
+    def _described(self) -> str:
+        return "the table" if isinstance(self.source, pd.DataFrame) else ", ".join(map(shown, located(self.source)))
+
+    def _tables_and_stores(self) -> tuple[list[UserTable], list[str]]:
+        mapping = self.options.columns
+        if isinstance(self.source, pd.DataFrame):
+            paths, tables = {}, [as_user_table(self.source, mapping, self._is_needed)]
+        else:
+            paths = {path: kind_of(path) for path in located(self.source)}
+            tables = [read_user_table(path, mapping, self._is_needed) for path in paths if paths[path] == "table"]
+        for table in tables:
+            check_mapping(table, mapping)
+        if models := [path for path, kind in paths.items() if kind == "model"]:
+            raise Error(f"{shown(models[0])} is a model, and this needs the runs: give logs, a store or a table")
+        stores = [path for path, kind in paths.items() if kind == "store"]
+        if logs := [path for path, kind in paths.items() if kind == "logs"]:
+            self._notes += _failures(extract_with(self.engine, logs, self.scratch, self.progress))
+            stores.append(self.scratch)
+        return tables, stores
+
+    def _is_needed(self, column: str) -> bool:
+        """A column that is not needed is not read, so nothing in it can be in the way."""
+        attributes = self.options.attributes
+        if matches(column, self.options.ignore):
+            return False
+        essential = has_role(column) or column in (*DESCRIPTIVE, *DAG_FEATURES, HOST, "started_at")
+        return attributes is None or essential or matches(column, [*attributes, *self.options.columns])
+
+    def _enrich(self, sources: Sequence[Observations], machines: Machines) -> None:
+        for source in sources:
+            _add_benchmarks(source, machines)
+        for path in self.options.meta:
+            meta = read_meta(locate(path), self.options.columns)
+            self._notes += meta.notes + join_meta(meta, sources)
+            for host, scores in meta.machines.items():
+                machines[host] = machines.get(host, {}) | scores
+        for source in sources:
+            if "parents" in source.facts:
+                add_provenance(source)
+        self._notes += regroup(sources, self.options.groups)
+        add_requested(sources, self.options.attributes or ())
+
+    def _grouped(self, sources: Sequence[Observations]) -> dict[str, Group]:
+        pieces = defaultdict(list)
+        for source in sources:
+            for name, rows in source.facts.groupby("group").indices.items():
+                pieces[str(name)].append((source, rows))
+        groups, id_like = {}, set()
+        for name in sorted(pieces):
+            origins = [source for source, _ in pieces[name]]
+            facts = pd.concat([source.facts.iloc[rows] for source, rows in pieces[name]], ignore_index=True)
+            candidates = pd.concat([source.attributes.iloc[rows] for source, rows in pieces[name]], ignore_index=True)
+            order = _oldest_first(facts)
+            facts, candidates = facts.iloc[order].reset_index(drop=True), candidates.iloc[order]
+            attributes, dropped = choose_attributes(candidates, facts, self.options)
+            groups[name] = Group(name, origins[0].kind, attributes, facts, all(s.size_in_bytes for s in origins))
+            id_like.update(dropped)
+        if id_like:
+            self._notes.append(f"not used where they look like ids: {listed(sorted(id_like), 10)}")
+        return groups
+
+
+@contextmanager
+def open_history(
+    source: Source, options: HistoryOptions, engine: Engine, progress: Progress
+) -> Iterator[HistoryReader]:
+    with tempfile.TemporaryDirectory(prefix="rtp-") as scratch:
+        yield HistoryReader(source, options, engine, progress, locate(scratch))
+
+
+def _add_benchmarks(source: Observations, machines: Machines) -> None:
+    if HOST in source.facts:
+        for name in sorted({name for scores in machines.values() for name in scores} - set(source.attributes.columns)):
+            by_host = {host: scores.get(name, np.nan) for host, scores in machines.items()}
+            source.attributes[name] = source.facts[HOST].map(by_host).astype(float)
+
+
+def _oldest_first(facts: pd.DataFrame) -> "pd.Index[int]":
+    """Each run once. A table's own order settles ties; a store has none, so there the id does."""
+    by = ["started_s", "id"] if "source" in facts else ["started_s"]
+    return facts[["started_s", "id"]].drop_duplicates("id").sort_values(by, kind="stable", na_position="first").index
+
+
+def _failures(extraction: Extraction) -> list[str]:
+    failed = [f"{shown(source.path)} ({source.reason})" for source in extraction.with_outcome("failed")]
+    return [f"{counted(len(failed), 'file')} could not be read: {listed(failed, 3)}"] if failed else []

@@ -1,0 +1,134 @@
+"""Attributes that a task gets from the dependency graph: what made its inputs, and from which data set."""
+
+import math
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..columns import as_label
+from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE
+from .frames import frame_of
+from .types import Observations
+from .workflow_tasks import PLACEMENT
+
+PREFIX = "upstream_"
+
+_NOT_INHERITED = (CORES, DATA_SIZE, "input_files", "memory_bytes", *PLACEMENT)
+_MOST_TYPES_NAMED = 4
+
+
+@dataclass(frozen=True)
+class _Legacy:
+    """What a task hands down to its children."""
+
+    types: frozenset[str]
+    input_bytes: float
+    dataset: str | None
+    root_bytes: float
+    parameters: dict[str, object]
+
+
+def add_provenance(tasks: Observations) -> None:
+    parents = _parent_rows(tasks.facts)
+    if not any(parents):
+        return
+    facts, sizes = tasks.facts, tasks.attributes[DATA_SIZE].tolist()
+    types, housekeeping = facts["task_type"].tolist(), facts["housekeeping"].tolist()
+    datasets = list(map(_dataset, facts["tag"], facts["input_paths"]))
+    own = _own_parameters(tasks.attributes)
+    legacies: dict[int, _Legacy] = {}
+    found: list[dict[str, object]] = [{} for _ in parents]
+    for row in _parents_first(parents):
+        above = [legacies[parent] for parent in parents[row] if parent in legacies]
+        inherited = _merged(above) if above else None
+        if housekeeping[row]:  # staging is no step of the analysis: look through it
+            if inherited:
+                legacies[row] = inherited
+        elif inherited:
+            found[row] = _attributes(inherited, own[row])
+            parameters = inherited.parameters | own[row]
+            legacies[row] = _Legacy(
+                frozenset([types[row]]), sizes[row], inherited.dataset, inherited.root_bytes, parameters
+            )
+        else:
+            legacies[row] = _Legacy(frozenset([types[row]]), sizes[row], datasets[row], sizes[row], own[row])
+    names = sorted({name for attributes in found for name in attributes} - set(tasks.attributes.columns))
+    columns = {name: np.array([as_label(row.get(name)) or None for row in found], dtype=object) for name in names}
+    tasks.attributes = pd.concat([tasks.attributes, frame_of(columns, len(found))], axis=1)
+
+
+def _attributes(inherited: _Legacy, own: dict[str, object]) -> dict[str, object]:
+    attributes = {name: value for name, value in inherited.parameters.items() if name not in own}
+    attributes |= {
+        "types": "+".join(sorted(inherited.types)[:_MOST_TYPES_NAMED]),
+        "input_bytes": inherited.input_bytes,
+        "root": inherited.dataset,
+        "root_bytes": inherited.root_bytes,
+    }
+    return {PREFIX + name: value for name, value in attributes.items()}
+
+
+def _merged(legacies: list[_Legacy]) -> _Legacy:
+    """Where the parents disagree, nothing is handed down. The largest root stands for the data set."""
+    if len(legacies) == 1:
+        return legacies[0]
+    values = defaultdict(set)
+    for legacy in legacies:
+        for name, value in legacy.parameters.items():
+            values[name].add(value)
+    root = max(legacies, key=lambda legacy: (np.nan_to_num(legacy.root_bytes), legacy.dataset or ""))
+    return _Legacy(
+        frozenset().union(*(legacy.types for legacy in legacies)),
+        _total(legacy.input_bytes for legacy in legacies),
+        root.dataset,
+        root.root_bytes,
+        {name: seen.pop() for name, seen in values.items() if len(seen) == 1},
+    )
+
+
+def _total(sizes: Iterable[float]) -> float:
+    known = [size for size in sizes if not math.isnan(size)]
+    return sum(known) if known else math.nan
+
+
+def _dataset(tag: str | None, input_paths: list[str]) -> str | None:
+    return tag or "+".join(sorted(map(posixpath.basename, input_paths))[:2]) or None
+
+
+def _own_parameters(attributes: pd.DataFrame) -> list[dict[str, object]]:
+    own: list[dict[str, object]] = [{} for _ in range(len(attributes))]
+    for name in attributes.columns:
+        if name not in _NOT_INHERITED and not name.startswith(BENCH_PREFIX):
+            for row, value in attributes[name].dropna().items():
+                own[row][name] = value  # type: ignore[call-overload]
+    return own
+
+
+def _parent_rows(facts: pd.DataFrame) -> list[list[int]]:
+    """Of a task's attempts, the one that succeeded is the parent."""
+    ranked = facts.iloc[np.argsort(facts["status"].isin(["succeeded", "cached"]).to_numpy(), kind="stable")]
+    rows = dict(zip(zip(ranked["run_id"], ranked["name"], strict=True), ranked.index, strict=True))
+    return [
+        [rows[run, name] for name in names if (run, name) in rows]
+        for run, names in zip(facts["run_id"], facts["parents"], strict=True)
+    ]
+
+
+def _parents_first(parents: list[list[int]]) -> Iterator[int]:
+    """Leaves out the tasks on or below a cycle, which only a damaged log has."""
+    children = defaultdict(list)
+    for row, above in enumerate(parents):
+        for parent in above:
+            children[parent].append(row)
+    waiting = list(map(len, parents))
+    ready = [row for row, count in enumerate(waiting) if not count]
+    while ready:
+        yield (row := ready.pop())
+        for child in children[row]:
+            waiting[child] -= 1
+            if not waiting[child]:
+                ready.append(child)

@@ -1,0 +1,100 @@
+"""Choosing which columns a group's model may learn from."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rtp_parsers.schema import columns
+from rtp_parsers.spark.records import SparkRun
+from rtp_parsers.tabular import column_key
+from rtp_parsers.workflows.records import WorkflowTask
+
+from ..columns import HOST, has_role
+from ..errors import Error
+from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE
+from ..options import HistoryOptions
+from ..units import listed
+from .frames import frame_of, numbers_if_possible, texts
+from .table import AFTER_RUN
+from .types import Observations
+
+_ID_NAME = re.compile(r"(.*_)?(id|uuid|guid|hash|seed)|index|row|unnamed.*|")
+_ON_REQUEST = frozenset(
+    column.name
+    for record in (SparkRun, WorkflowTask)
+    for column in columns(record)
+    if not column.after_run and not column.type.num_fields and not column.name.endswith("_at")
+)
+"""The store's columns that are known beforehand, and can be asked for by name."""
+_ROWS_TO_JUDGE = 4
+_ROWS_TO_SEE_A_COUNTER = 20
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, column_key(pattern)) for pattern in patterns)
+
+
+def add_requested(sources: Sequence[Observations], patterns: Sequence[str]) -> None:
+    """Brings in the columns that `--attributes` names, and refuses those that cannot be had."""
+    for name in map(column_key, patterns):
+        for source in sources:
+            if name in _ON_REQUEST and name in source.facts and name not in source.attributes:
+                source.attributes[name] = pd.Series(texts(source.facts[name]), dtype=object)
+        available = sorted({column for source in sources for column in source.attributes.columns})
+        if not any(matches(column, [name]) for column in available):
+            if name in AFTER_RUN:
+                raise Error(f"{name} is known only after a run, so it cannot be an attribute")
+            raise Error(f"there is no attribute {name!r}; there are {listed(available, 15)}")
+
+
+def choose_attributes(
+    candidates: pd.DataFrame, facts: pd.DataFrame, options: HistoryOptions
+) -> tuple[pd.DataFrame, list[str]]:
+    """One group's attributes, each as numbers or as text, and the names of those dropped for being like ids."""
+    usable = facts["left_out"].isna().to_numpy()
+    offered = {str(name): column.to_numpy() for name, column in candidates.items()}
+    offered = {name: values for name, values in offered.items() if pd.notna(values[usable]).any()}
+    if "tag" in facts and DATA_SIZE not in offered and _repeats(facts["tag"].to_numpy()[usable]):
+        offered.setdefault("tag", facts["tag"].to_numpy())  # all that such a log says about the input
+    if options.attributes is None and any(name.startswith(BENCH_PREFIX) for name in offered):
+        offered.pop(HOST, None)  # benchmarks carry over to other machines, and a name does not
+    chosen, id_like = {}, []
+    for name, values in offered.items():
+        requested = matches(name, options.attributes or ())
+        wanted = options.attributes is None or requested or name in (CORES, DATA_SIZE)
+        if not wanted or matches(name, options.ignore):
+            continue
+        values = _typed(name, values)
+        if not requested and _is_id_like(name, values[usable]):
+            id_like.append(name)
+        else:
+            chosen[name] = values
+    return frame_of(chosen, len(facts)), id_like
+
+
+def _typed(name: str, values: NDArray[Any]) -> NDArray[Any]:
+    if name in (HOST, "tag") or _ID_NAME.fullmatch(name):
+        return texts(values)
+    return values if values.dtype.kind == "f" else numbers_if_possible(texts(values))
+
+
+def _repeats(values: NDArray[Any]) -> bool:
+    known = values[pd.notna(values)]
+    return 0 < len(set(known)) <= len(known) / 2
+
+
+def _is_id_like(name: str, values: NDArray[Any]) -> bool:
+    """A label that hardly ever recurs, or a number that counts the rows, says nothing about a new run."""
+    known = values[pd.notna(values)]
+    if has_role(name):
+        return False
+    if values.dtype.kind == "f":
+        return len(known) >= _ROWS_TO_SEE_A_COUNTER and bool((np.diff(known) == 1).all())
+    if _ID_NAME.fullmatch(name):
+        return len(known) > 1 and not _repeats(known)
+    return len(known) >= _ROWS_TO_JUDGE and len(set(known)) > 0.8 * len(known)

@@ -1,0 +1,73 @@
+"""Workflow tasks from a store."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rtp_parsers.tabular import column_key
+from rtp_parsers.workflows.records import Machine, WorkflowRun, WorkflowTask
+
+from ..columns import HOST, RUNTIME, has_role
+from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE
+from .frames import frame_of
+from .stored import read_frame
+from .table import group_names
+from .types import Machines, Observations
+
+_NUMBERS = {CORES: "cpus", DATA_SIZE: "input_bytes", "input_files": "input_files", "memory_bytes": "memory_bytes"}
+PLACEMENT = (HOST, "machine_type", "queue")
+_DOUBTFUL = "the log's times are unreliable or include waiting"
+
+
+def observe_workflow_tasks(store: str) -> Observations | None:
+    facts = read_frame(store, WorkflowTask)
+    if facts.empty:
+        return None
+    runs = read_frame(store, WorkflowRun, ["run_id", "source"])
+    facts["source"] = facts["run_id"].map(dict(zip(runs["run_id"], runs["source"], strict=True)))
+    facts["id"], facts["group"] = facts["attempt_id"], group_names(facts)
+    facts["left_out"] = _why_left_out(facts)
+    facts["note"] = pd.Series(_DOUBTFUL, facts.index, object).where(facts["runtime_doubtful"], None)
+    columns = {name: facts[column].to_numpy(float) for name, column in _NUMBERS.items()}
+    columns[CORES] = np.where(columns[CORES] > 0, columns[CORES], np.nan)
+    columns |= {name: facts[name].to_numpy(object) for name in PLACEMENT}
+    for name, values in _parameters(facts["parameters"], len(facts)).items():
+        columns[f"{name}_parameter" if name in columns or has_role(name) else name] = values
+    return Observations("task", frame_of(columns, len(facts)), facts, size_in_bytes=True)
+
+
+def stored_machines(store: str) -> Machines:
+    return {
+        str(row[HOST]): {
+            str(name): score for name, score in row.items() if str(name).startswith(BENCH_PREFIX) and score > 0
+        }
+        for row in read_frame(store, Machine).to_dict("records")
+    }
+
+
+def stored_hints(store: str) -> list[str]:
+    return sorted({hint for hints in read_frame(store, WorkflowRun, ["hints"])["hints"] for hint in hints})
+
+
+def _parameters(tasks: Iterable[Iterable[tuple[str, str]]], count: int) -> dict[str, NDArray[np.object_]]:
+    """They stay text here: whether one is a number is decided for each task type."""
+    columns: defaultdict[str, NDArray[np.object_]] = defaultdict(lambda: np.full(count, None))
+    for row, parameters in enumerate(tasks):
+        for name, value in parameters:
+            columns[name][row] = value or None
+    return {column_key(name): columns[name] for name in sorted(columns)}
+
+
+def _why_left_out(tasks: pd.DataFrame) -> "pd.Series[str]":
+    status, origin = tasks["status"], tasks["content_hash"]
+    reasons = status.where(status != "succeeded", None)
+    # A cached task repeats the figures of its original, so it stands in once if that is not in the store.
+    orphans = (status == "cached") & ~origin.isin(origin[status == "succeeded"].dropna())
+    repeats = tasks[["content_hash", "group", "name", RUNTIME]].assign(orphan=orphans).duplicated()
+    reasons[orphans & ~repeats & tasks[RUNTIME].notna()] = None
+    reasons[reasons.isna() & tasks[RUNTIME].isna()] = "without a runtime"
+    reasons[tasks["housekeeping"]] = "staging or clean-up"
+    return reasons

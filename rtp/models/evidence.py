@@ -1,0 +1,125 @@
+"""What a group's history covered, and so what it cannot tell."""
+
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ..units import format_number, format_size, listed
+from .data import BENCH_PREFIX, CORES, DATA_SIZE, Cases, Floats, Runs
+
+_SAME_WITHIN = 0.02
+"""Values this close count as one: the bytes read from one file differ a little from run to run."""
+_LOCKSTEP_CORRELATION = 0.98
+_LOCKSTEP_SLACK = 0.25
+FEW_RUNS = 5
+
+Rows = NDArray[np.bool_]
+
+
+class Span(msgspec.Struct, frozen=True):
+    low: float
+    high: float
+    latest: float
+
+    @property
+    def varied(self) -> bool:
+        return self.high - self.low > _SAME_WITHIN * abs(self.high)
+
+    def excludes(self, values: Floats) -> Rows:
+        return (values < self.low - _SAME_WITHIN * abs(self.low)) | (values > self.high + _SAME_WITHIN * abs(self.high))
+
+
+class Lockstep(msgspec.Struct, frozen=True):
+    """Every run lay near this line: log cores = intercept + slope * log size."""
+
+    intercept: float
+    slope: float
+
+    def left_by(self, cases: Cases) -> Rows:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            expected = self.intercept + self.slope * np.log(cases.number(DATA_SIZE))
+            return np.asarray(np.abs(np.log(cases.number(CORES)) - expected) > _LOCKSTEP_SLACK)
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    n_runs: int
+    numbers: dict[str, Span]
+    labels: dict[str, list[str]]
+    lockstep: Lockstep | None
+    size_in_bytes: bool
+
+    @classmethod
+    def of(cls, runs: Runs, *, size_in_bytes: bool) -> "Evidence":
+        cases = runs.cases.take(np.argsort(np.nan_to_num(runs.started_s), kind="stable"))
+        known = {name: column[~np.isnan(column)] for name, column in cases.numbers.items()}
+        numbers = {name: Span(float(v.min()), float(v.max()), float(v[-1])) for name, v in known.items() if len(v)}
+        labels = {name: sorted(set(column.tolist()) - {""}) for name, column in cases.labels.items()}
+        both_varied = all(name in numbers and numbers[name].varied for name in (CORES, DATA_SIZE))
+        return cls(cases.count, numbers, labels, _lockstep(cases) if both_varied else None, size_in_bytes)
+
+    @property
+    def varied(self) -> list[str]:
+        """The attributes that a model could learn from."""
+        numbers = [name for name, span in self.numbers.items() if span.varied]
+        return numbers + [name for name, levels in self.labels.items() if len(levels) > 1]
+
+    def spell(self, name: str, value: float) -> str:
+        if name == DATA_SIZE:
+            return format_size(value, in_bytes=self.size_in_bytes)
+        return format_size(value) if name.endswith("_bytes") else format_number(value)
+
+    def spell_span(self, name: str) -> str:
+        span = self.numbers[name]
+        return self.spell(name, span.low) + (f" to {self.spell(name, span.high)}" if span.varied else "")
+
+    def with_constants(self, cases: Cases) -> Cases:
+        """Supplies the attributes that only ever had one value."""
+        numbers = {name: np.full(cases.count, span.latest) for name, span in self.numbers.items() if not span.varied}
+        labels = {name: np.full(cases.count, levels[0]) for name, levels in self.labels.items() if len(levels) == 1}
+        return Cases(cases.count, {**numbers, **cases.numbers}, {**labels, **cases.labels})
+
+    def doubts(self, cases: Cases, *, cores_replayed: bool = False) -> Iterator[tuple[Rows, str]]:
+        """Each reason to trust an answer less, with the cases that it applies to."""
+        everywhere = np.ones(cases.count, dtype=bool)
+        if self.n_runs == 1:
+            yield everywhere, "history has one run, so the interval is assumed rather than measured"
+        elif self.n_runs < FEW_RUNS:
+            yield everywhere, f"history has only {self.n_runs} runs"
+        for name in dict.fromkeys([CORES, DATA_SIZE, *cases.numbers]):
+            if not (name == CORES and cores_replayed):
+                yield from self._doubts_about_number(name, cases.number(name))
+        for name in self.labels.keys() & cases.labels.keys():
+            unseen = ~np.isin(cases.labels[name], ["", *self.labels[name]])
+            yield unseen, f"this {name} was never seen; history has {listed(self.labels[name])}"
+        if self.lockstep:
+            yield (
+                self.lockstep.left_by(cases),
+                "cores and size always moved together, so their effects are not told apart",
+            )
+        if absent := [name for name in self.varied if name not in cases.numbers and name not in cases.labels]:
+            yield everywhere, f"not given, so taken as typical: {listed(absent)}"
+
+    def _doubts_about_number(self, name: str, values: Floats) -> Iterator[tuple[Rows, str]]:
+        span = self.numbers.get(name)
+        if span is None:
+            yield ~np.isnan(values), f"history has no {name}, so the answer does not depend on it"
+        elif span.varied:
+            yield span.excludes(values), f"extrapolating: history has {name} of {self.spell_span(name)}"
+        elif name.startswith(BENCH_PREFIX):
+            yield span.excludes(values), "history has one kind of machine, so the effect of another is assumed"
+        else:
+            was = self.spell_span(name)
+            yield span.excludes(values), f"{name} never varied (always {was}), so history cannot tell the effect"
+
+
+def _lockstep(cases: Cases) -> Lockstep | None:
+    cores, size = cases.number(CORES), cases.number(DATA_SIZE)
+    known = (cores > 0) & (size > 0)
+    log_cores, log_size = np.log(cores[known]), np.log(size[known])
+    if not known.any() or np.ptp(log_cores) == 0 or np.ptp(log_size) == 0:
+        return None
+    cores_follow_size = abs(np.corrcoef(log_size, log_cores)[0, 1]) >= _LOCKSTEP_CORRELATION
+    slope, intercept = np.polyfit(log_size, log_cores, 1)
+    return Lockstep(float(intercept), float(slope)) if cores_follow_size else None

@@ -1,0 +1,92 @@
+"""All that is kept of one application or task type: its model, and what that model rests on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import Error
+from .auto.model import Auto
+from .data import CORES, DATA_SIZE, Cases, Floats, Kind
+from .evidence import Evidence
+from .published.model import Published
+
+DEFAULT_CONFIDENCE = 0.9
+ESTIMATED = "estimated_"
+
+SavedModel = Auto | Published
+"""Every class of model that a file may hold."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    name: str
+    method: str
+    cases: Cases
+    """As asked, with what was assumed filled in."""
+    predicted_s: Floats
+    low_s: Floats
+    high_s: Floats
+    warnings: list[list[str]]
+    estimates: dict[str, Floats]
+
+    def columns(self) -> dict[str, Sequence[Any] | Floats]:
+        """As `predict` gives them, to Python and as JSON."""
+        return {
+            "name": [self.name] * self.cases.count,
+            CORES: self.cases.number(CORES),
+            DATA_SIZE: self.cases.number(DATA_SIZE),
+            "predicted_s": self.predicted_s,
+            "low_s": self.low_s,
+            "high_s": self.high_s,
+            "method": [self.method] * self.cases.count,
+            "warnings": self.warnings,
+            **{f"{ESTIMATED}{name}": values for name, values in self.estimates.items()},
+        }
+
+
+class GroupModel(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    kind: Kind
+    model: SavedModel
+    evidence: Evidence
+    notes: tuple[str, ...]
+    """What is doubtful about the history itself."""
+    trained_on: NDArray[np.uint64]
+    """A hash of each run's identity, to tell new runs from those that the model has seen."""
+    fingerprint: str
+    """Of the runs and settings: while it is unchanged, training again would give the same model."""
+
+    def answer(self, cases: Cases, confidence: float = DEFAULT_CONFIDENCE) -> Answer:
+        """The runtimes, each with a central interval that holds it with this confidence."""
+        check_confidence(confidence)
+        cases, assumptions = self._like_latest_run(cases)
+        warnings = [[*self.notes, *self.model.notes, *assumptions] for _ in range(cases.count)]
+        for rows, doubt in self.evidence.doubts(cases):
+            for row in np.flatnonzero(rows):
+                warnings[row].append(doubt)
+        cases = self.evidence.with_constants(cases)
+        forecast = self.model.forecast(cases, [(1 - confidence) / 2, (1 + confidence) / 2])
+        low_s, high_s = forecast.quantiles_s.T
+        estimates = dict(forecast.estimates)
+        return Answer(self.name, self.model.method, cases, forecast.predicted_s, low_s, high_s, warnings, estimates)
+
+    def _like_latest_run(self, cases: Cases) -> tuple[Cases, list[str]]:
+        """An application's next run is like its last, unless told otherwise. Tasks have no such order."""
+        numbers, assumptions = dict(cases.numbers), []
+        for name in (CORES, DATA_SIZE) if self.kind == "spark" else ():
+            if name not in numbers and name in self.evidence.varied:
+                latest = self.evidence.numbers[name].latest
+                numbers[name] = np.full(cases.count, latest)
+                assumptions.append(
+                    f"{name} not given, so taken from the latest run: {self.evidence.spell(name, latest)}"
+                )
+        return Cases(cases.count, numbers, cases.labels), assumptions
+
+
+def check_confidence(confidence: float) -> None:
+    if not 0 < confidence < 1:
+        raise Error(f"a confidence lies between 0 and 1, such as 0.95; got {confidence:g}")

@@ -1,0 +1,159 @@
+"""Learning one model for each group of a history."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .engine import Engine, Progress, no_progress, open_engine
+from .errors import Error
+from .filesystem import PathLike
+from .history.loading import Source, open_history
+from .history.types import Group, History, spell_tally
+from .models import registry
+from .models.contract import FeatureSet, FitOptions
+from .models.data import Runs
+from .models.evidence import Evidence
+from .models.group import GroupModel, SavedModel
+from .options import HistoryOptions, TrainingOptions
+from .predictor import Predictor
+from .units import listed
+from .version import VERSION
+
+logger = logging.getLogger("rtp")
+
+
+@dataclass
+class Training:
+    predictor: Predictor
+    kept: list[str] = field(default_factory=list)
+    """Groups whose runs had not changed, so that their earlier model stands."""
+    failed: dict[str, str] = field(default_factory=dict)
+    """Groups that got no model, and why."""
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    """All that a worker needs to learn one group."""
+
+    name: str
+    runs: Runs
+    size_in_bytes: bool
+    notes: tuple[str, ...]
+    identities: NDArray[np.uint64]
+    fingerprint: str
+
+
+def train(
+    source: Source,
+    model: str = "auto",
+    *,
+    features: FeatureSet = "reduced",
+    meta: PathLike | Sequence[PathLike] = (),
+    columns: Mapping[str, str] | None = None,
+    attributes: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    groups: Sequence[str] = (),
+    seed: int = 0,
+    previous: Predictor | None = None,
+    spark: Any = None,
+) -> Predictor:
+    """Learns one model for each application or task type in logs, a store, a table's file or a DataFrame.
+
+    The arguments are those of `rtp train`. Groups that have not changed since `previous` keep their models.
+    What was left out is in the predictor's `notes`.
+    """
+    options = TrainingOptions(model, features, seed)
+    selection = HistoryOptions.of(meta, columns, attributes, ignore, groups)
+    with open_engine(spark) as engine, open_history(source, selection, engine, no_progress) as reader:
+        return train_history(reader.read(), options, engine, previous=previous).predictor
+
+
+def train_history(
+    history: History,
+    options: TrainingOptions,
+    engine: Engine,
+    *,
+    previous: Predictor | None = None,
+    progress: Progress = no_progress,
+) -> Training:
+    """Raises `rtp.Error` only if no group at all gets a model."""
+    failed = {name: _unusable(group) for name, group in history.groups.items() if not group.runs.cases.count}
+    lessons = [_lesson(group, options) for name, group in history.groups.items() if name not in failed]
+    earlier = previous.groups if previous else {}
+    models = {
+        lesson.name: earlier[lesson.name]
+        for lesson in lessons
+        if lesson.name in earlier and earlier[lesson.name].fingerprint == lesson.fingerprint
+    }
+    kept = list(models)
+    for name, outcome in _learn_all([x for x in lessons if x.name not in models], options, engine, progress).items():
+        if isinstance(outcome, str):
+            failed[name] = outcome
+        else:
+            models[name] = outcome
+    reasons = [f"{name}: {reason}" for name, reason in sorted(failed.items())]
+    if not models:
+        raise Error(f"nothing could be learned. {listed(reasons, 3)}")
+    notes = history.notes + [f"no model for {reason}" for reason in reasons]
+    return Training(
+        Predictor(dict(sorted(models.items())), history.machines, dict(history.columns), notes), kept, failed
+    )
+
+
+def _unusable(group: Group) -> str:
+    return f"no usable run ({spell_tally(group.left_out)})"
+
+
+def _lesson(group: Group, options: TrainingOptions) -> _Lesson:
+    runs, notes, identities = group.runs, tuple(group.notes), group.usable.identities
+    columns = {**runs.cases.numbers, **runs.cases.labels}
+    digest = hashlib.blake2b(ascii((VERSION, options, runs.kind, sorted(columns), notes)).encode(), digest_size=16)
+    attributes = [columns[name] for name in sorted(columns)]
+    for column in (identities, runs.runtime_s, runs.started_s, *runs.dag.values(), *attributes):
+        digest.update(column.tobytes())
+    return _Lesson(group.name, runs, group.size_in_bytes, notes, identities, digest.hexdigest())
+
+
+def _learn_all(
+    lessons: list[_Lesson], options: TrainingOptions, engine: Engine, progress: Progress
+) -> dict[str, GroupModel | str]:
+    """Shares out the groups or, if there is but one, its folds and grid points."""
+    fitting = FitOptions(options.seed, options.features)
+    if lessons:
+        registry.fitter(options.model)  # imported once here, rather than in each worker
+    lessons = sorted(lessons, key=lambda lesson: -lesson.runs.cases.count)
+    if len(lessons) == 1:
+        outcomes = iter([_learn(options.model, replace(fitting, map=engine.map), lessons[0])])
+    else:
+        outcomes = engine.map(partial(_learn, options.model, fitting), lessons)
+    learned = {}
+    for lesson, outcome in zip(lessons, outcomes, strict=True):
+        learned[lesson.name] = outcome
+        progress("Learning", len(learned), len(lessons))
+    return learned
+
+
+def _learn(model_name: str, options: FitOptions, lesson: _Lesson) -> GroupModel | str:
+    """The group's model, or why there is none: one group's failure must not cost the others theirs."""
+    try:
+        model = registry.fit(model_name, lesson.runs, options)
+    except Error as error:
+        return str(error)
+    except Exception as error:
+        logger.exception("rtp failed on %s; please report this", lesson.name)
+        return f"a fault in rtp: {error!r}"
+    return GroupModel(
+        name=lesson.name,
+        kind=lesson.runs.kind,
+        model=cast(SavedModel, model),
+        evidence=Evidence.of(lesson.runs, size_in_bytes=lesson.size_in_bytes),
+        notes=lesson.notes,
+        trained_on=lesson.identities,
+        fingerprint=lesson.fingerprint,
+    )

@@ -1,0 +1,80 @@
+"""Sizes and durations as people write them."""
+
+import math
+import re
+
+from .errors import Error
+
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
+_SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmgtp])(i?b|i)?|b|bytes?)?", re.IGNORECASE)
+_PREFIXES = "kmgtp"
+_SPAN = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
+_CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+SECONDS_IN = {
+    "ms": 0.001,
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
+    **dict.fromkeys(("d", "day", "days"), 86400.0),
+}
+
+
+def parse_size(text: str) -> float:
+    """GB is 10^9 bytes. GiB is 2^30, and so is a bare G, as in Spark and Slurm. A bare number stays as it is."""
+    match = _SIZE.fullmatch(text.strip())
+    if not match or not math.isfinite(float(match[1])):
+        raise Error(f"{text!r} is not a size; write it like 20GB, 1.5 GiB or 2000000")
+    number, prefix, suffix = match.groups()
+    if not prefix:
+        return float(number)
+    base = 1000.0 if (suffix or "").lower() == "b" else 1024.0
+    return float(number) * base ** (_PREFIXES.index(prefix.lower()) + 1)
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from 90, 45m, 1h 30m, 1:30:00 or Slurm's 1-12:00:00."""
+    plain = text.strip().lower()
+    if re.fullmatch(_NUMBER, plain):
+        return float(plain)
+    if clock := _CLOCK.fullmatch(plain):
+        days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    spans = _SPAN.findall(plain)
+    if not spans or _SPAN.sub("", plain) or any(unit not in SECONDS_IN for _, unit in spans):
+        raise Error(f"{text!r} is not a duration; write it like 45m, 1h30m, 90s or 1:30:00")
+    return sum(float(number) * SECONDS_IN[unit] for number, unit in spans)
+
+
+def format_number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def format_size(size: float, *, in_bytes: bool = True) -> str:
+    if not in_bytes:
+        return format_number(size)
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} PB"
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 0.995:
+        return f"{seconds:.2f}s"
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    if seconds < 3599.5:
+        return "{}m {:02}s".format(*divmod(round(seconds), 60))
+    if seconds < 48 * 3600 - 30:
+        return "{}h {:02}m".format(*divmod(round(seconds / 60), 60))
+    return "{}d {:02}h".format(*divmod(round(seconds / 3600), 24))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: list[str], most: int = 5) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
