@@ -3,8 +3,8 @@
 import re
 from collections.abc import Container, Iterable, Iterator
 
-_OPTION = re.compile(r"--?([A-Za-z][\w.-]*)(?:[= ](.*))?|([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_SETTING = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\w[\w+,:-]{0,39}")
+_OPTION = re.compile(r"-([A-Za-z])([\d.]+)|--?([A-Za-z][\w.-]*)(?:[= ](.*))?|([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_SETTING = re.compile(r"[-+]?(?:\d{1,20}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|\w[\w+,:-]{0,39}")
 _SECRET_NAME = re.compile(r"passw|passphrase|pwd|secret|token(?!s)|credential|auth(?!or)|(?:key|pass)$", re.IGNORECASE)
 _SECRET_VALUE = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}")
 _SHELL_SYNTAX = re.compile(r"\d?[<>|;&]")
@@ -21,7 +21,7 @@ def parameters_of(arguments: Iterable[str], files: Container[str] = ()) -> dict[
     options: dict[str, str] = {}
     positional: list[str] = []
     for name, value in _named(arguments):
-        if value not in files and is_setting(name, value):
+        if (name or value not in files) and is_setting(name, value):
             if not name:
                 positional.append(value)
             elif len(options) < _MOST_OPTIONS:
@@ -37,13 +37,14 @@ def _named(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
     for argument in arguments:
         if _SHELL_SYNTAX.match(argument):
             break
+        argument = argument.strip()
         if option := _OPTION.fullmatch(argument):
             if waiting:
                 yield waiting, "true"
-            waiting, value = (option[1], option[2]) if option[1] else (option[3], option[4])
-            if value is None:
+            waiting, *attached = (group for group in option.groups() if group is not None)
+            if not attached:
                 continue
-            argument = value
+            (argument,) = attached
         yield waiting, argument
         waiting = ""
     if waiting:

@@ -13,7 +13,8 @@ from ..arguments import is_setting
 from ..fields import amount, count, iso_ms, seconds_between
 from ..records import WorkflowRun, WorkflowTask
 from ..runs import tasks_then_run
-from .metadata import Call, Leaf, Workflow, leaves, strings_in
+from ..timeouts import hit_time_limit
+from .metadata import Call, Event, Leaf, Workflow, leaves, strings_in
 
 _STATUSES = {
     "Done": "succeeded",
@@ -27,7 +28,7 @@ _STATUSES = {
 _TIMED_OUT = re.compile(r"time.?limit|wall.?time|deadline.?exceeded|VMExceed\w*Time|exit code 50005", re.IGNORECASE)
 _PREEMPTED = re.compile(r"was preempted|VMPreemption|spot preemption", re.IGNORECASE)
 _GOOGLE_BACKEND = re.compile(r"papi|jes|gcp|google|life.?sci", re.IGNORECASE)
-_PATH = re.compile(r"(?:/|(?:gs|s3|drs|az|file)://|[\w.-]+/)[^\n?]+|[\w-]+(?:\.\w+)*\.[A-Za-z]\w*")
+_PATH = re.compile(r"(?:/|(?:gs|s3|drs|az|file)://|[\w.-]+/)[^\n?]+|[\w.-]{1,250}\.[A-Za-z]\w{0,9}")
 _MEMORY = re.compile(r"([\d.]+) ?([KMGT])i?B?", re.IGNORECASE)
 _MINUTE_LIMITS = ("time_minutes", "runtime_minutes")
 
@@ -68,7 +69,7 @@ def _hints(calls: list[Leaf], tasks: list[WorkflowTask]) -> Iterator[str]:
     if any(task.status == "succeeded" and task.runtime_s is None for task in tasks):
         yield "Some calls have no execution times: fetch the metadata with `executionEvents` included."
     if any(task.runtime_doubtful for task in tasks):
-        yield "This backend's times include queueing or file transfers: on Slurm, add the output of `sacct`."
+        yield "This backend's times include queueing or file transfers: on Slurm, use the output of `sacct` instead."
     yield "Cromwell records no input sizes: pass `size(file)` to the task as an input, or join sizes with `--meta`."
 
 
@@ -79,7 +80,7 @@ def _task(leaf: Leaf, writers: dict[str, str], run: WorkflowRun) -> WorkflowTask
     inputs = _paths(call.inputs)
     origin = f"{leaf.workflow_id or run.run_id}:{leaf.qualified_name}:{call.shard_index}"
     hit = call.call_caching.result.removeprefix("Cache Hit: ")
-    return WorkflowTask(
+    task = WorkflowTask(
         attempt_id=fingerprint("cromwell", origin, call.attempt),
         run_id=run.run_id,
         system=run.system,
@@ -106,6 +107,9 @@ def _task(leaf: Leaf, writers: dict[str, str], run: WorkflowRun) -> WorkflowTask
         runtime_s=seconds_between(span.started_at, span.ended_at),
         runtime_doubtful=span.includes_waiting,
     )
+    if status == "failed" and hit_time_limit(task.exit_code, task.runtime_s, task.time_limit_s):
+        task.status = "timeout"
+    return task
 
 
 def _status(call: Call) -> str:
@@ -123,19 +127,21 @@ def _status(call: Call) -> str:
 
 def _execution(call: Call) -> _Span:
     """The event that comes closest to the command itself. A call's own start and end take in all its waiting."""
-    events = call.execution_events
-    found = [event for event in events if event.description in ("UserAction", "running-docker")]
-    includes_waiting = not found
-    if not found:
-        found = [event for event in events if "SCHEDULED to RUNNING" in event.description]
+    if command := _events(call, "UserAction", "running-docker"):
+        return _Span(iso_ms(command[0].start_time), iso_ms(command[-1].end_time))
+    if running := _events(call, "Job state is set from SCHEDULED to RUNNING"):
+        stopped = _events(call, "Job state is set from RUNNING to")
+        ended_at = iso_ms(stopped[0].start_time) if stopped else None
+        return _Span(iso_ms(running[0].start_time), ended_at, includes_waiting=True)
     # On Google's backends RunningJob is over before the machine has started.
-    if not found and not call.jes.machine_type and not _GOOGLE_BACKEND.search(call.backend):
-        found = [event for event in events if event.description == "RunningJob"]
-        includes_waiting = "local" not in call.backend.lower()
-    if not found:
-        return _Span()
-    starts, ends = [iso_ms(event.start_time) for event in found], [iso_ms(event.end_time) for event in found]
-    return _Span(min(filter(None, starts), default=None), max(filter(None, ends), default=None), includes_waiting)
+    if (job := _events(call, "RunningJob")) and not (call.jes.machine_type or _GOOGLE_BACKEND.search(call.backend)):
+        return _Span(iso_ms(job[0].start_time), iso_ms(job[-1].end_time), "local" not in call.backend.lower())
+    return _Span()
+
+
+def _events(call: Call, *beginnings: str) -> list[Event]:
+    found = (event for event in call.execution_events if event.description.startswith(beginnings))
+    return sorted(found, key=lambda event: iso_ms(event.start_time) or 0)
 
 
 def _paths(value: Any) -> list[str]:

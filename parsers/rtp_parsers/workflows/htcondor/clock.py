@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from .classads import Ad
 
-_ZONE_STEP_MS = 15 * 60_000
+ZONE_STEP_MS = 15 * 60_000
 _WIDEST_ZONE_MS = 14 * 3_600_000
 _LAG_MS = 60_000
 
@@ -16,7 +16,7 @@ def utc_offset_ms(local: int | None, utc: int | None) -> int | None:
     """The zone in which two readings are the same moment, give or take a minute; None if there is no such zone."""
     if local is None or utc is None:
         return None
-    offset = round((local - utc) / _ZONE_STEP_MS) * _ZONE_STEP_MS
+    offset = round((local - utc) / ZONE_STEP_MS) * ZONE_STEP_MS
     return offset if abs(offset) <= _WIDEST_ZONE_MS and abs(local - utc - offset) <= _LAG_MS else None
 
 
@@ -31,8 +31,7 @@ def with_years(ads: Iterator[Ad], modified_ns: int) -> Iterator[Ad]:
 
 def _dated(ads: list[Ad], modified_ns: int) -> list[Ad]:
     times = [ad["eventtime"].replace("/", "-") for ad in ads]
-    # Events can be slightly out of order, so only a long way back through the months is a new year.
-    steps = (round((int(before[:2]) - int(after[:2])) / 13) for before, after in itertools.pairwise(times))
+    steps = (_years_between(int(before[:2]), int(after[:2])) for before, after in itertools.pairwise(times))
     years_on = list(itertools.accumulate(steps, initial=0))
     written = datetime.fromtimestamp(modified_ns / 1e9, UTC) if modified_ns > 0 else datetime.now(UTC)
     written += timedelta(days=1)
@@ -43,3 +42,8 @@ def _dated(ads: list[Ad], modified_ns: int) -> list[Ad]:
     for ad, time, years in zip(ads, times, years_on, strict=True):
         ad.update(eventtime=f"{first_year + years}-{time}", yearisguessed=True)
     return ads
+
+
+def _years_between(month: int, next_month: int) -> int:
+    """Events can be slightly out of order, so one month back, even from January, is not a year ahead."""
+    return -1 if (month, next_month) == (1, 12) else int(next_month < month - 1)

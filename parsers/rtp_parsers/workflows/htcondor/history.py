@@ -6,7 +6,7 @@ import re
 from ..fields import amount, count, epoch_ms, seconds_between
 from .classads import Ad, text_of
 from .machines import COPIED_ATTRIBUTES, MEGABYTE, host_of
-from .records import Attempt, Description, Job, Request, hit_time_limit
+from .records import Attempt, Description, Job, Request, is_about_time
 
 JOB_ATTRIBUTES = COPIED_ATTRIBUTES | frozenset(
     """
@@ -17,7 +17,7 @@ JOB_ATTRIBUTES = COPIED_ATTRIBUTES | frozenset(
     RemoteHost LastRemoteHost RemoteUserCpu RemoteSysCpu ResidentSetSize_RAW ResidentSetSize BytesSent BytesRecvd
     RequestCpus RequestMemory AllowedExecuteDuration AllowedJobDuration MaxRuntime TransferInput TransferInputSizeMB
     Cmd Args Arguments JobSubmitFile JobBatchName DAGManJobId DAGManNodesLog DAGNodeName DAGParentNodeNames
-    pegasus_wf_name pegasus_wf_xformation
+    pegasus_wf_uuid pegasus_wf_name pegasus_wf_xformation
     """.lower().split()
 )
 
@@ -88,7 +88,7 @@ def _status(ad: Ad, state: int) -> str:
 
 def stopped_as(reason: str, hold_code: int | None) -> str:
     """The status of an attempt that was put on hold or, without a hold code, removed."""
-    if hit_time_limit(reason, hold_code):
+    if is_about_time(reason, hold_code):
         return "timeout"
     if hold_code is None:
         return "cancelled"
@@ -122,6 +122,7 @@ def _description(ad: Ad) -> Description:
         dag_name=nodes_log.removesuffix(".nodes.log") if nodes_log.endswith(".nodes.log") else "",
         parents=_listed(text_of(ad, "dagparentnodenames")),
         is_dagman=ad.get("jobuniverse") == _SCHEDULER_UNIVERSE and "dagman" in (text_of(ad, "cmd") or "dagman"),
+        pegasus_uuid=text_of(ad, "pegasus_wf_uuid"),
         pegasus_workflow=text_of(ad, "pegasus_wf_name"),
         pegasus_transformation=text_of(ad, "pegasus_wf_xformation"),
     )

@@ -8,7 +8,7 @@ from ...names import without_varying_parts
 _SAYS_NOTHING = re.compile(r"(?:(?:ht)?condor|jobs?|submit|sub|run|task|my|main|node|out|log|events?|[-_. ])*", re.I)
 _INTERPRETER = re.compile(r"(?:python|perl|bash|sh|zsh|Rscript|julia|ruby|java|env|time)[\d.]*")
 _SCRIPT = re.compile(r"\.(?:py|pl|sh|R|r|jl|rb|jar)$")
-_MACRO = re.compile(r"\$\w*\([^)]*\)")
+_MACRO = re.compile(r"\$\w*\([^()]*\)")
 _SEPARATORS = re.compile(r"[-_.+ ]+")
 _LAST_DIGITS = re.compile(r"(?<=[A-Za-z])(?=\d+$)")
 
@@ -33,7 +33,8 @@ def from_label(label: str) -> str:
     words = [word for word in _SEPARATORS.split(stable) if any(map(str.isalpha, word))]
     if len(words) == 1 and stable == label and label.startswith(words[0]):
         return _without_counter(label)
-    return "_".join(words[:1] + [word for word in words[1:] if word.isalpha()])
+    plain = [word for word in words[1:] if word.isalpha()]
+    return "_".join(filter(None, [_without_counter(words[0]), *plain] if plain else words[:1]))
 
 
 def _without_counter(word: str) -> str:

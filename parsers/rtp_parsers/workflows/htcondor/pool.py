@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from ..fields import iso_ms
 from ..records import Machine
 from .classads import read_ads, text_of
-from .clock import utc_offset_ms
+from .clock import ZONE_STEP_MS, utc_offset_ms
 from .dags import Dag, Submit, read_dag, read_submit
 from .events import ad_events, jobstate_events, text_events
 from .history import JOB_ATTRIBUTES, job_of
 from .machines import MACHINE_ATTRIBUTES, from_job_ad, from_machine_ad, ip_of
-from .records import Job, JobId, fill_gaps
+from .records import Attempt, Description, Job, JobId, fill_gaps
 from .replay import EventLog, replay
 from .text import Lines
 
@@ -52,7 +52,7 @@ class Pool:
         known: dict[JobId, list[Job]] = defaultdict(list)
         logged = [job for logs in self._logs_by_folder.values() for job in replay(logs)]
         stated = [job for log in self._jobstates for job in replay([log])]
-        for job in (*logged, *self._ads, *stated):
+        for job in (*logged, *stated, *self._ads):
             same = next((other for other in known[job.id] if _is_same(other, job)), None)
             if same is None:
                 known[job.id].append(job)
@@ -92,16 +92,14 @@ def _is_same(job: Job, other: Job) -> bool:
     """Whether two files with the same job id mean the same job. One may be in local time, or have no year."""
     if job.stamp == other.stamp:
         return True
-    if job.node and other.node and job.node != other.node:
+    if (job.node and other.node and job.node != other.node) or not (job.zone_is_known or other.zone_is_known):
         return False
     if job.submitted_at and other.submitted_at:
         moments = [(job.submitted_at, other.submitted_at)]
     else:
         moments = [(a.started_at or 0, b.started_at or 0) for a in job.attempts for b in other.attempts[-1:]]
-    return any(
-        utc_offset_ms(_in_year_of(mine, theirs) if job.year_is_guessed else mine, theirs) is not None
-        for mine, theirs in moments
-    )
+    offsets = {utc_offset_ms(_in_year_of(a, b) if job.year_is_guessed else a, b) for a, b in moments} - {None}
+    return 0 in offsets if job.zone_is_known and other.zone_is_known else bool(offsets)
 
 
 def _in_year_of(at: int, other: int) -> int | None:
@@ -110,24 +108,44 @@ def _in_year_of(at: int, other: int) -> int | None:
 
 
 def _absorb(job: Job, other: Job) -> None:
-    """Adds what another file knows. Its last attempt ends one that is still running here, or follows it."""
+    """Adds what another file knows of the job."""
     job.node = job.node or other.node
-    if other.description.executable or other.description.is_dagman:
+    if not job.zone_is_known and other.zone_is_known and job.submitted_at and other.submitted_at:
+        _correct_clock(job, round((other.submitted_at - job.submitted_at) / ZONE_STEP_MS) * ZONE_STEP_MS)
+    if other.description != Description():
         job.description = other.description
         job.request.memory_bytes = other.request.memory_bytes
     fill_gaps(job.request, other.request)
-    if not other.attempts:
-        return
-    theirs = other.attempts[-1]
-    mine = job.attempts[-1] if job.attempts else None
-    is_whole = job.submitted_at is not None and other.submitted_at is not None
-    if mine is None or (is_whole and theirs.number > mine.number and mine.status != "succeeded"):
-        if mine and mine.status == "running":
-            mine.status = "evicted"
-        job.attempts.append(theirs)
-    elif theirs.number == mine.number or not is_whole:
+    for theirs in other.attempts:
+        mine = _counterpart(job, other, theirs)
+        if mine is None:
+            if job.attempts and job.attempts[-1].status == "running":
+                job.attempts[-1].status = "evicted"
+            job.attempts.append(theirs)
+            continue
         if mine.status == "running":
             mine.status = theirs.status
         if other.description.executable:
             mine.host = theirs.host or mine.host
         fill_gaps(mine, theirs)
+
+
+def _correct_clock(job: Job, shift_ms: int) -> None:
+    """Its identity stays as it is, because the log may have been stored before without the other file."""
+    job.zone_is_known, job.year_is_guessed = True, False
+    job.submitted_at = job.submitted_at and job.submitted_at + shift_ms
+    for attempt in job.attempts:
+        attempt.started_at = attempt.started_at and attempt.started_at + shift_ms
+        attempt.ended_at = attempt.ended_at and attempt.ended_at + shift_ms
+
+
+def _counterpart(job: Job, other: Job, theirs: Attempt) -> Attempt | None:
+    """The job's own record of an attempt that `other` tells of; None if it began after the job's log stopped."""
+    if not job.attempts:
+        return None
+    last = job.attempts[-1]
+    if job.submitted_at is None or other.submitted_at is None:
+        return last
+    if theirs.number <= last.number:
+        return next((mine for mine in job.attempts if mine.number == theirs.number), Attempt(number=theirs.number))
+    return last if last.status == "succeeded" or last.exit_code is not None else None

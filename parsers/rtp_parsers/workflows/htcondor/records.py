@@ -11,7 +11,9 @@ JobId = tuple[int, int]
 
 _TIME_LIMIT_HOLDS = (46, 47)  # JobDurationExceeded and JobExecuteExceeded
 _TIME_LIMIT = re.compile(
-    r"wall.?(?:clock|time)|run.?time|time.?limit|allowed (?:job|execute) duration|(?:ran|running) (?:for )?too long",
+    r"wall.?(?:clock|time)|max\w*.?run.?time|run.?time (?:limit|exceeded)|exceeded.{0,20}run.?time|time.?limit"
+    r"|allowed (?:job|execute) duration|(?:ran|running) (?:for )?too long"
+    r"|JobCurrentStart\w*Date|JobStatus == 2.{0,40}EnteredCurrentStatus",
     re.IGNORECASE,
 )
 
@@ -51,6 +53,7 @@ class Description(msgspec.Struct, kw_only=True, frozen=True, gc=False):
     dag_name: str = ""
     parents: list[str] = []
     is_dagman: bool = False
+    pegasus_uuid: str = ""
     pegasus_workflow: str = ""
     pegasus_transformation: str = ""
 
@@ -61,6 +64,7 @@ class Job(msgspec.Struct, kw_only=True, gc=False):
     stamp: int | str | None
     """The time that tells it from other jobs with its id: that of its submission, if known."""
     submitted_at: int | None = None
+    zone_is_known: bool = True
     year_is_guessed: bool = False
     node: str = ""
     attempts: list[Attempt] = []
@@ -80,7 +84,7 @@ def without_year(at: int) -> str:
     return datetime.fromtimestamp(at / 1000, UTC).strftime("%m/%d %H:%M:%S")
 
 
-def hit_time_limit(reason: str, hold_code: int | None = None) -> bool:
+def is_about_time(reason: str, hold_code: int | None = None) -> bool:
     """Most pools enforce their limits by expressions of their own, which only the reason's words give away."""
     return hold_code in _TIME_LIMIT_HOLDS or bool(_TIME_LIMIT.search(reason))
 

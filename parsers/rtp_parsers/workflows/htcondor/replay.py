@@ -77,6 +77,7 @@ def _job(account: EventLog) -> Job:
         source=account.path,
         stamp=without_year(began_at) if first.year_is_guessed else began_at // 1000 * 1000,
         submitted_at=began_at if first.code == Code.SUBMIT else None,
+        zone_is_known=_offset_ms(account.events) is not None,
         year_is_guessed=first.year_is_guessed,
         node=first.node,
     )

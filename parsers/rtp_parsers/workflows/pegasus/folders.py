@@ -49,35 +49,41 @@ class Folders:
         return (record.machine for records in self._outputs.values() for record in records if record.machine)
 
     def sort(self, jobs: Iterable[Job], dags: Iterable[Dag]) -> tuple[list[SubmitFolder], list[Job]]:
-        """The folders, and the jobs that belong to none of them."""
+        """The folders, and the jobs that are not Pegasus's. A history's jobs need not have a folder on disk."""
         folders = self._with_outputs({posixpath.dirname(dag.path): dag for dag in dags})
-        by_condor_id = {
+        by_path = {folder.path: folder for folder in folders if folder.uuid or folder.dag}
+        by_uuid = {folder.uuid: folder for folder in folders if folder.uuid}
+        by_record = {
             (node, record.condor_id): folder
-            for folder in folders.values()
+            for folder in folders
             for node, outputs in folder.outputs.items()
             for records in outputs
             for record in records
         }
-        others = []
+        others: list[Job] = []
         for job in jobs:
-            folder = folders.get(posixpath.dirname(job.source)) or by_condor_id.get((job.node, job.native_id))
-            if job.node and folder:
-                folder.jobs[job.node].append(job)
-            else:
-                others.append(job)
-        return list(folders.values()), others
+            uuid = job.description.pegasus_uuid
+            home = by_path.get(posixpath.dirname(job.source)) or by_record.get((job.node, job.native_id))
+            home = by_uuid.get(uuid, home)
+            if uuid and not home:
+                home = by_uuid[uuid] = SubmitFolder(job.source, uuid, job.description.pegasus_workflow)
+                folders.append(home)
+            (home.jobs[job.node] if home and job.node else others).append(job)
+        return folders, others
 
-    def _with_outputs(self, dags: dict[str, Dag]) -> dict[str, SubmitFolder]:
-        folders = dict(self._planned)
+    def _with_outputs(self, dags: dict[str, Dag]) -> list[SubmitFolder]:
+        """Records that lie outside any submit folder are told apart by their workflow's label."""
+        folders = {(path, ""): folder for path, folder in self._planned.items()}
         for path, records in self._outputs.items():
             node = OUTPUT_SUFFIX.sub("", posixpath.basename(path))
             homes = (
-                above
+                (above, "")
                 for above in folders_above(path)
                 if above in self._planned or (above in dags and node in dags[above].nodes)
             )
-            home = next(homes, posixpath.dirname(path))
-            folders.setdefault(home, SubmitFolder(home)).outputs[node].append(records)
+            if records:
+                home = next(homes, (posixpath.dirname(path), records[0].workflow))
+                folders.setdefault(home, SubmitFolder(home[0])).outputs[node].append(records)
         for folder in folders.values():
             folder.dag = dags.get(folder.path)
-        return folders
+        return list(folders.values())

@@ -20,7 +20,7 @@ OPENING = re.compile(r"^- invocation: [Tt]rue|<invocation\s[^>]{0,400}(?:schema/
 _XML_OPENING = re.compile(r"<invocation\s")
 _XML_DATA = re.compile(r"<(data|environment)\b[^<>]*(?<!/)>.*?(?:</\1>|\Z)", re.DOTALL)
 # What the job printed, and its environment, are most of a record's bytes and are often not valid YAML.
-_YAML_SKIPPED = re.compile(r"( +)(?:data|procs|environment|limits|failure_error):")
+_BULKY = ("data:", "procs:", "environment:", "limits:", "failure_error:")
 
 
 class Invocation(msgspec.Struct, kw_only=True):
@@ -73,21 +73,30 @@ def _records(lines: Lines) -> Iterator[str]:
 
 
 def _yaml_record(text: str) -> dict[str, Any]:
-    kept, skipped_indent = [], ""
-    for line in text.split("\n"):
-        if skipped_indent and (line.startswith(skipped_indent) or not line.strip()):
-            continue
-        skipped = _YAML_SKIPPED.match(line)
-        skipped_indent = f"{skipped[1]} " if skipped else ""
-        if not skipped:
-            kept.append(line)
-    record = _part(load_yaml("\n".join(kept))[0])
+    try:
+        record = _without(_BULKY, text)
+    except ParseError:  # early releases did not quote arguments
+        record = _without((*_BULKY, "argument_vector:"), text)
     # YAML has no end mark, so a list is whole only if what follows it is there.
     if "cwd" not in record and "jobids" not in record:
         _part(record, "mainjob").pop("argument_vector", None)
     if "stdin" not in _part(record, "files"):
         record.pop("files", None)
     return record
+
+
+def _without(keys: tuple[str, ...], text: str) -> dict[str, Any]:
+    kept: list[str] = []
+    skipped_indent = ""
+    for line in text.split("\n"):
+        content = line.lstrip(" ")
+        if skipped_indent and (line.startswith(skipped_indent) or not content):
+            continue
+        skipped_indent = " " * (len(line) - len(content) + 1) if content.startswith(keys) else ""
+        if not skipped_indent:
+            # Early releases gave every file one of the same two keys.
+            kept.append(f"{line[:-1]} {len(kept)}:" if content in ("initial:", "final:") else line)
+    return _part(load_yaml("\n".join(kept))[0])
 
 
 def _like_yaml(root: "Element") -> dict[str, Any]:
@@ -110,7 +119,7 @@ def _like_yaml(root: "Element") -> dict[str, Any]:
         },
         "machine": {"cpu_count": cpu.get("count"), "cpu_speed": cpu.get("speed"), "cpu_model": cpu.get("text")},
         "files": {
-            f"{call.get('id')} {lfn}": {"lfn": lfn, "size": info.get("size"), "output": str(call.get("id") == "final")}
+            f"{call.get('id')} {lfn}": {"lfn": lfn, "size": info.get("size")}
             for call in root.iterfind("{*}statcall")
             if (lfn := call.get("lfn")) and (info := call.find("{*}statinfo")) is not None
         },
@@ -122,8 +131,9 @@ def _invocation(record: dict[str, Any]) -> Invocation:
     usage, raw_status = _part(job, "usage"), _text(_part(job, "status"), "raw")
     if not re.fullmatch(r"-?[0-9]{1,9}", raw_status):
         raise ParseError("the record has no status")
-    files = [_part(file) for file in _part(record, "files").values() if _text(_part(file), "lfn")]
-    outputs = {file["lfn"]: count(file.get("size")) for file in files if _text(file, "output").lower() == "true"}
+    files = {key: file for key, file in _part(record, "files").items() if _text(_part(file), "lfn")}
+    sizes = {file["lfn"]: count(file.get("size")) for file in files.values()}
+    written = {file["lfn"] for key, file in files.items() if key.startswith("final ") or file.get("output") == "True"}
     arguments, user_s = job.get("argument_vector"), amount(usage.get("utime"))
     has_started = not raw_status.startswith("-")
     return Invocation(
@@ -141,8 +151,8 @@ def _invocation(record: dict[str, Any]) -> Invocation:
         arguments=[word for word in arguments if isinstance(word, str)] if isinstance(arguments, list) else [],
         cpu_s=None if user_s is None else user_s + (amount(usage.get("stime")) or 0),
         peak_memory_bytes=count(usage.get("maxrss"), 1024) or None,
-        inputs={file["lfn"]: count(file.get("size")) for file in files if file["lfn"] not in outputs},
-        outputs=outputs,
+        inputs={lfn: size for lfn, size in sizes.items() if lfn not in written},
+        outputs={lfn: size for lfn, size in sizes.items() if lfn in written},
         machine=_machine(record),
     )
 

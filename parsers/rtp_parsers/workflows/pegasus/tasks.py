@@ -9,7 +9,7 @@ from ...files import fingerprint
 from ...names import without_varying_parts
 from ...schema import Record
 from ..arguments import parameters_of
-from ..fields import total
+from ..fields import amount, total
 from ..htcondor import naming
 from ..htcondor.records import Job
 from ..htcondor.tasks import task_of
@@ -22,6 +22,7 @@ _HOUSEKEEPING_NODE = re.compile(r"(?:create_dir|stage_(?:in|out|inter|worker)|cl
 _HOUSEKEEPING_PROGRAM = re.compile(
     r"pegasus::(?:pegasus-)?(?:transfer|dirmanager|cleanup|rc-client|checkpoint|worker)|system::chmod"
 )
+_TASK_ID = re.compile(r"_ID\d+$")
 _SUB_WORKFLOW = re.compile(r"(?:pegasus-plan|subdax|subdag)_")
 _TIME_LIMIT_SIGNALS = (14, 24)  # SIGALRM and SIGXCPU
 
@@ -42,7 +43,7 @@ def rows(folder: SubmitFolder) -> Iterator[Record]:
     if not records:
         run.hints.append("No kickstart records, so times include staging: add the folder's `*.out.NNN` files.")
     elif not any(record.inputs for record in records):
-        run.hints.append("Input sizes are known only for files that a task wrote: set `pegasus.gridstart.stat = true`.")
+        run.hints.append("Only files that a task wrote have sizes: set `pegasus.gridstart.kickstart.stat = true`.")
     nodes = dict.fromkeys([*folder.outputs, *folder.jobs])
     yield from tasks_then_run((task for node in nodes for task in _node_tasks(node, folder, run)), run)
 
@@ -62,12 +63,16 @@ def _node_tasks(node: str, folder: SubmitFolder, run: WorkflowRun) -> list[Workf
             _add_request(task, jobs)
             tasks.append(task)
     if not _SUB_WORKFLOW.match(node):
-        tasks += list(_unrecorded(node, jobs, tasks, run))
+        tasks = [*_unrecorded(node, jobs, tasks, run), *tasks]
+    # Job ids give the order, since an event log's clock may be in another zone than kickstart's.
+    if all(task.native_id for task in tasks):
+        tasks.sort(key=lambda task: amount(task.native_id) or 0)
     tries: Counter[str | None] = Counter()
-    for task in sorted(tasks, key=lambda task: task.started_at or task.submitted_at or 0):
+    for task in tasks:
         tries[task.name] += 1
         task.attempt, task.parents = tries[task.name], parent_names
-        is_planners = task.tag is None and _HOUSEKEEPING_NODE.match(node)
+        # A user's task has an id, whatever it is called.
+        is_planners = task.tag is None and _HOUSEKEEPING_NODE.match(node) and not _TASK_ID.search(node)
         task.housekeeping = bool(is_planners or _HOUSEKEEPING_PROGRAM.match(task.task_type))
     return tasks
 
@@ -125,7 +130,7 @@ def _from_record(record: Invocation, name: str, inputs: dict[str, int | None], r
 
 def _add_request(task: WorkflowTask, jobs: list[Job]) -> None:
     if job := next((job for job in jobs if job.native_id == task.native_id), None):
-        task.submitted_at = job.submitted_at
+        task.submitted_at = job.submitted_at if job.zone_is_known else None
         if task.status == "failed" and job.attempts[-1].status == "timeout":
             task.status = "timeout"
     if job := job or next(iter(jobs), None):

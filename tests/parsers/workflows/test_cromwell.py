@@ -1,0 +1,70 @@
+import json
+
+import pytest
+from helpers import FIXTURES, parse
+
+METADATA = FIXTURES / "cromwell" / "metadata.json"
+
+
+def read_call(tmp_path, events=(), **fields):
+    stamp = "2024-03-01T10:00:{:02}Z".format
+    events = [{"description": text, "startTime": stamp(start), "endTime": stamp(end)} for text, start, end in events]
+    call = {"executionStatus": "Done", "start": stamp(0), "end": stamp(59), "executionEvents": events, **fields}
+    (tmp_path / "m.json").write_text(json.dumps({"id": "w", "calls": {"w.a": [call], "w.b": [{"subWorkflowId": "s"}]}}))
+    return parse(tmp_path)
+
+
+def test_each_attempt_of_a_started_call_is_a_row():
+    tasks = parse(METADATA)["workflow_tasks"]
+    assert [
+        (task["name"], task["task_type"], task["status"], task["runtime_s"], task["parents"]) for task in tasks
+    ] == [
+        ("align[0]", "align", "evicted", 30, []),
+        ("align[0]", "align", "succeeded", 120, []),
+        ("index", "index", "cached", None, []),
+        ("calling[1]/genotype", "calling.genotype", "succeeded", 45, ["align[0]"]),
+    ]
+    assert {task["workflow"] for task in tasks} == {"variants"}
+    assert len({task["attempt_id"] for task in tasks}) == 4
+
+
+def test_inputs_and_requests_are_read_without_secrets():
+    _, align, cached, _ = parse(METADATA)["workflow_tasks"]
+    assert align["parameters"] == {"seed": "19", "fast": "true", "sample": "s1"}
+    assert align["input_paths"] == ["gs://bucket/s1.fq"]
+    assert (align["cpus"], align["memory_bytes"], align["machine_type"]) == (4, 7.5 * 2**30, "n1-standard-4")
+    assert cached["content_hash"] == align["content_hash"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "events", "runtime_s", "doubtful"),
+    [
+        ("PAPIv2", [("RunningJob", 1, 3)], None, False),
+        ("Local", [], None, False),
+        ("SLURM", [("RunningJob", 1, 41)], 40, True),
+        (
+            "GCPBATCH",
+            [
+                ("Job state is set from RUNNING to SUCCEEDED for job j", 50, 55),
+                ("Job state is set from SCHEDULED to RUNNING for job j", 20, 22),
+            ],
+            30,
+            True,
+        ),
+    ],
+)
+def test_waiting_is_never_taken_for_a_sure_runtime(tmp_path, backend, events, runtime_s, doubtful):
+    (task,) = read_call(tmp_path, events, backend=backend)["workflow_tasks"]
+    assert (task["runtime_s"], task["runtime_doubtful"]) == (runtime_s, doubtful)
+
+
+def test_a_failure_at_the_time_limit_is_a_timeout(tmp_path):
+    failures = [{"message": "Job failed", "causedBy": [{"message": "CANCELLED DUE TO TIME LIMIT"}]}]
+    (task,) = read_call(tmp_path, executionStatus="Failed", failures=failures)["workflow_tasks"]
+    assert task["status"] == "timeout"
+
+
+def test_hints_name_the_options_that_fetch_what_is_missing(tmp_path):
+    hints = " ".join(read_call(tmp_path)["workflow_runs"][0]["hints"])
+    assert "expandSubWorkflows=true" in hints
+    assert "executionEvents" in hints
