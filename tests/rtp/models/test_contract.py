@@ -7,8 +7,10 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import rtp
 from rtp.models.contract import FitOptions
 from rtp.models.data import Cases, Runs
 from rtp.models.registry import MODEL_NAMES, fit
@@ -141,6 +143,19 @@ def test_the_interval_holds_most_fresh_runs(name):
 def test_it_learns_more_than_the_mean(name):
     error_s = np.abs(trained(name).forecast(FRESH.cases, ()).predicted_s - FRESH.runtime_s)
     assert error_s.sum() < 0.6 * np.abs(FRESH.runtime_s - FRESH.runtime_s.mean()).sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "features", "count"),
+    [*((name, "reduced", count) for name in MODEL_NAMES for count in (1, 20)), ("linear", "full", 20)],
+)
+def test_it_predicts_the_same_after_save_and_load(name, features, count, tmp_path):
+    table, fresh = (pd.DataFrame({**runs.cases.numbers, **runs.cases.labels}) for runs in (TRAINING, FRESH))
+    table = table.assign(app="sort", runtime_s=TRAINING.runtime_s, n_tasks=table.data_size // 1e8)
+    predictor = rtp.train(table.head(count), model=name, features=features)
+    predictor.save(tmp_path / "model.rtp")
+    loaded = rtp.load(tmp_path / "model.rtp")
+    pd.testing.assert_frame_equal(loaded.predict(fresh), predictor.predict(fresh), rtol=1e-12)
 
 
 def test_forecasting_needs_no_heavy_library():
