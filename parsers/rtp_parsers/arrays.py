@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,12 @@ _INT64 = range(-(2**63), 2**63)
 def from_numpy(values: NDArray[Any], known: NDArray[np.bool_], arrow_type: pa.DataType) -> pa.Array:
     """`values` has the width of `arrow_type`, and is null wherever `known` is false."""
     data = _bits(values) if pa.types.is_boolean(arrow_type) else pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(arrow_type, len(values), [None if known.all() else _bits(known), data])
+    return pa.Array.from_buffers(arrow_type, len(values), [_bits(known), data])
 
 
 def from_values(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
     """None is null, and so is an integer beyond 64 bits. Lone surrogates in text are spelled out."""
-    if values.count(None) == len(values):
+    if not values or (values[0] is None and values.count(None) == len(values)):
         return pa.nulls(len(values), arrow_type)
     if pa.types.is_string(arrow_type):
         return _strings(values)
@@ -31,23 +31,34 @@ def from_values(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
     return _numbers(values, arrow_type)
 
 
+def repeated(text: str, n_rows: int) -> pa.Array:
+    data = text.encode()
+    offsets = np.arange(n_rows + 1, dtype=np.int32) * len(data)
+    return pa.Array.from_buffers(pa.string(), n_rows, [None, pa.py_buffer(offsets), pa.py_buffer(data * n_rows)])
+
+
 def _numbers(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
     code = "d" if pa.types.is_floating(arrow_type) else "q"
+    validity = _validity(values)
     try:
-        data = array(code, [value or 0 for value in values])
+        data = array(code, [value or 0 for value in values] if validity is not None else values)
     except OverflowError:
         return from_values([value if int(value or 0) in _INT64 else None for value in values], arrow_type)
-    return pa.Array.from_buffers(arrow_type, len(values), [_validity(values), pa.py_buffer(data)])
+    return pa.Array.from_buffers(arrow_type, len(values), [validity, pa.py_buffer(data)])
 
 
-def _strings(values: Sequence[str | None]) -> pa.Array:
-    texts = [value or "" for value in values]
-    if (joined := "".join(texts)).isascii():
-        offsets, data = _offsets(texts), joined.encode()
+def _strings(values: Sequence[Any]) -> pa.Array:
+    try:
+        joined, validity = "".join(values), None
+    except TypeError:
+        validity, values = _validity(values), [value or "" for value in values]
+        joined = "".join(values)
+    if joined.isascii():
+        offsets, data = _offsets(values), joined.encode()
     else:
-        encoded = [text.encode(errors="backslashreplace") for text in texts]
+        encoded = [value.encode(errors="backslashreplace") for value in values]
         offsets, data = _offsets(encoded), b"".join(encoded)
-    return pa.Array.from_buffers(pa.string(), len(values), [_validity(values), offsets, pa.py_buffer(data)])
+    return pa.Array.from_buffers(pa.string(), len(values), [validity, offsets, pa.py_buffer(data)])
 
 
 def _nested(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
@@ -63,7 +74,8 @@ def _nested(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
 
 
 def _offsets(values: Sequence[Any]) -> pa.Buffer:
-    return pa.py_buffer(array("i", accumulate(map(len, values), initial=0)))
+    lengths = chain((0,), map(len, values))
+    return pa.py_buffer(np.fromiter(lengths, np.int32, len(values) + 1).cumsum(dtype=np.int32))
 
 
 def _known(values: Sequence[Any]) -> NDArray[np.bool_]:

@@ -72,7 +72,7 @@ def _read_block(stream: IO[bytes], size: int) -> bytes | None:
 
 def _gzip(stream: IO[bytes]) -> Pieces:
     member = zlib.decompressobj(wbits=31)
-    while data := stream.read(PIECE_BYTES // 4):
+    while data := stream.read(PIECE_BYTES):
         while data:
             if member.eof:
                 if not (data := data.lstrip(b"\0")):  # padding may follow a member

@@ -4,7 +4,7 @@ import io
 from collections.abc import Generator
 from typing import IO, Any
 
-PIECE_BYTES = 256 * 1024
+PIECE_BYTES = 64 * 1024  # larger buffers come from mmap, at a page fault for every 4 KiB
 
 Pieces = Generator[bytes, None, None]
 

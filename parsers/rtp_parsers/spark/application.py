@@ -15,7 +15,7 @@ from .layouts import Log
 from .records import SparkRun, SparkStage
 from .settings import DATA_SIZE, Settings, stated_bytes
 from .stages import Stages
-from .tasks import TaskBatch
+from .tasks import TaskBatch, TaskBuffer
 
 
 class Application:
@@ -28,6 +28,7 @@ class Application:
         self._last_time = 0
         self._is_databricks = self._is_streaming = False
         self._settings = Settings({})
+        self._tasks = TaskBuffer()
         self._executors: list[ExecutorEvent] = []
         self._profile_cpus: dict[int, float] = {}
         self._jobs, self._stages, self._data_size, self._shape = Jobs(), Stages(), DataSize(), Shape()
@@ -43,33 +44,21 @@ class Application:
             return fingerprint("spark", start.app_id, start.attempt, start.time, start.name)
         return fingerprint("spark", self._settings.get("spark.app.id"), self._first_work)
 
-    def add(self, event: events.Event) -> None:
-        self._last_time = max(self._last_time, getattr(event, "time", None) or 0)
-        match event:
-            case events.StageSubmitted() | events.StageCompleted():
-                self._add_stage(event)
-            case events.JobStart():
-                self._add_job(event)
-            case events.JobEnd():
-                self._jobs.end(event)
-            case events.QueryStart():
-                self._jobs.start_query(event)
-                self._add_plan(event.plan)
-            case events.QueryReplanned():
-                self._add_plan(event.plan)
-            case events.QueryMetrics():
-                self._data_size.add_metrics(event)
-            case events.QueryEnd():
-                self._jobs.end_query(event)
-                self._data_size.end_query(event.query_id)
-            case events.ExecutorAdded() | events.ExecutorRemoved():
-                self._executors.append(event)
-            case _:
-                self._describe(event)
+    @property
+    def n_waiting_tasks(self) -> int:
+        return len(self._tasks)
 
-    def add_tasks(self, tasks: list[events.TaskEnd]) -> Rows:
-        self._first_work = self._first_work or (tasks[0].info.task_id, tasks[0].info.launched_at)
-        batch = TaskBatch(tasks)
+    def add(self, more: list[events.Event]) -> None:
+        task_end, ignored = events.TaskEnd, events.Ignored  # nearly every event is one of these
+        for event in more:
+            if type(event) is task_end:
+                self._first_work = self._first_work or (event.info.task_id, event.info.launched_at)
+                self._tasks.add(event)
+            elif not isinstance(event, ignored):
+                self._add(event)
+
+    def take_tasks(self) -> Rows:
+        batch, self._tasks = TaskBatch(self._tasks), TaskBuffer()
         self._stages.add_tasks(batch.totals())
         return batch.rows(self.run_id)
 
@@ -118,6 +107,30 @@ class Application:
             **self._stages.run_columns(),
             **totals.columns(),
         )
+
+    def _add(self, event: events.Event) -> None:
+        self._last_time = max(self._last_time, getattr(event, "time", None) or 0)
+        match event:
+            case events.StageSubmitted() | events.StageCompleted():
+                self._add_stage(event)
+            case events.JobStart():
+                self._add_job(event)
+            case events.JobEnd():
+                self._jobs.end(event)
+            case events.QueryStart():
+                self._jobs.start_query(event)
+                self._add_plan(event.plan)
+            case events.QueryReplanned():
+                self._add_plan(event.plan)
+            case events.QueryMetrics():
+                self._data_size.add_metrics(event)
+            case events.QueryEnd():
+                self._jobs.end_query(event)
+                self._data_size.end_query(event.query_id)
+            case events.ExecutorAdded() | events.ExecutorRemoved():
+                self._executors.append(event)
+            case _:
+                self._describe(event)
 
     def _describe(self, event: events.Event) -> None:
         match event:

@@ -3,7 +3,7 @@
 # msgspec passes `frozen` on to subclasses, which mypy does not know.
 # mypy: disable-error-code="misc"
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, field
@@ -16,6 +16,7 @@ Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Time = Annotated[int, Meta(ge=UNKNOWN, le=9 * 10**12)]  # epoch milliseconds that pandas can hold
 
 _SQL = "org.apache.spark.sql.execution.ui."
+_STREAMING = "org.apache.spark.sql.streaming.StreamingQueryListener$"
 
 
 class Part(msgspec.Struct, gc=False, frozen=True):
@@ -239,5 +240,21 @@ class QueryEnd(Event, tag=_SQL + "SparkListenerSQLExecutionEnd"):
     error: str | None = field(name="errorMessage", default=None)
 
 
-class StreamingStart(Event, tag="org.apache.spark.sql.streaming.StreamingQueryListener$QueryStartedEvent"):
+class StreamingStart(Event, tag=_STREAMING + "QueryStartedEvent"):
     pass
+
+
+class Ignored(Event):
+    """Any other event. Naming the frequent ones only saves time: their lines are passed over without an error."""
+
+
+_FREQUENT = (
+    *(f"SparkListener{name}" for name in ("TaskStart", "TaskGettingResult", "BlockManagerAdded", "BlockUpdated")),
+    *(f"SparkListener{name}" for name in ("StageExecutorMetrics", "UnpersistRDD", "BlockManagerRemoved")),
+    _SQL + "SparkListenerSQLAdaptiveSQLMetricUpdates",
+    _STREAMING + "QueryProgressEvent",
+)
+EVENTS: tuple[Any, ...] = (
+    *Event.__subclasses__(),
+    *(msgspec.defstruct("Frequent", [], bases=(Ignored,), tag=tag) for tag in _FREQUENT),
+)

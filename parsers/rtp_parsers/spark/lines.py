@@ -3,8 +3,9 @@
 import codecs
 import io
 import json
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from functools import partial, reduce
+from operator import or_
 from typing import IO, Any, cast
 
 import msgspec
@@ -12,24 +13,20 @@ import msgspec
 from ..errors import ParseError
 from ..limits import MAX_LINE_BYTES, MIB
 from ..streams import PIECE_BYTES, Pieces, stream_of
-from .events import Event, TaskEnd
+from .events import EVENTS, Event, Ignored
 
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
-_DECODERS: dict[bytes, Callable[[bytes], Event]] = {
-    str(event.__struct_config__.tag).encode(): msgspec.json.Decoder(event).decode for event in Event.__subclasses__()
-}
-_OPENING = b'{"Event":"'
-_TASK_START, _TASK_END = _OPENING + b'SparkListenerTaskStart"', _OPENING + b'SparkListenerTaskEnd"'
-_LINE_ENDS = (b"}\n", b"}\r\n")
+_TAGS = {event.__struct_config__.tag for event in EVENTS}
+_DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(reduce(or_, EVENTS))
 _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 
 
-class _Named(msgspec.Struct):
-    event: str = msgspec.field(name="Event")
+class _Tagged(msgspec.Struct):
+    tag: str = msgspec.field(name="Event")
 
 
-_decode_name = msgspec.json.Decoder(_Named).decode
+_TAG_DECODER = msgspec.json.Decoder(_Tagged)
 
 
 class EventReader:
@@ -38,66 +35,45 @@ class EventReader:
     def __init__(self) -> None:
         self.n_events = 0
         self.n_bad_lines = 0
-        self.first_bad_line: int | None = None
         self.is_cut = False
 
-    def read(self, stream: IO[bytes], tasks: list[TaskEnd], batch_size: int) -> Iterator[Event | None]:
-        """Yields events, except that task ends go straight into `tasks`, with None yielded whenever that is full.
+    def read(self, stream: IO[bytes]) -> Iterator[list[Event]]:
+        """Many lines are decoded in one call. Only where that fails, as on a vendor's event, do they go one by one."""
+        for chunk in _chunks(stream):
+            try:
+                events = _DECODER.decode_lines(chunk)
+            except _UNREADABLE:
+                events = list(self._line_by_line(chunk))
+            self.n_events += len(events)
+            yield events
 
-        Nearly all lines are about tasks, so those take the shortest way.
-        """
-        decode_task = cast(Callable[[bytes], TaskEnd], _DECODERS[b"SparkListenerTaskEnd"])
-        number = n_blank = 0
-        for number, line in enumerate(_lines(stream), 1):
-            if line.startswith(_TASK_END):
-                try:
-                    event: Event | None = decode_task(line)
-                except _UNREADABLE:
-                    event = self._event(line, number)
-            elif line.startswith(_TASK_START) and line.endswith(_LINE_ENDS):
+    def _line_by_line(self, chunk: bytes) -> Iterator[Event]:
+        for line in io.BytesIO(chunk):
+            if line.isspace():
                 continue
-            elif line.isspace():
-                n_blank += 1
-                continue
-            else:
-                event = self._event(line, number)
-            if type(event) is TaskEnd:
-                tasks.append(event)
-                if len(tasks) >= batch_size:
-                    yield None
-            elif event is not None:
-                yield event
-        self.n_events = number - n_blank - self.n_bad_lines - self.is_cut
-
-    def _event(self, line: bytes, number: int) -> Event | None:
-        if len(line) > MAX_LINE_BYTES:
-            raise ParseError(f"line {number} is longer than the limit of {MAX_LINE_BYTES // MIB} MiB")
-        try:
-            return decode(line)
-        except _UNREADABLE:
-            if line.endswith(b"\n"):
-                self.n_bad_lines += 1
-                self.first_bad_line = self.first_bad_line or number
-            else:
-                self.is_cut = True
-            return None
+            try:
+                yield _decode(line)
+            except _UNREADABLE:
+                if line.endswith(b"\n"):
+                    self.n_bad_lines += 1
+                else:
+                    self.is_cut = True
 
 
-def decode(line: bytes) -> Event | None:
-    """The line's event, or None if it is of no interest. Raises if the line is not an event."""
+def _decode(line: bytes) -> Event:
     try:
         return _decode_strictly(line)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return _decode_strictly(_repaired(line))
 
 
-def _decode_strictly(line: bytes) -> Event | None:
-    if line.startswith(_OPENING) and line.endswith(_LINE_ENDS):
-        name = line[len(_OPENING) : line.find(b'"', len(_OPENING))]
-    else:
-        name = _decode_name(line).event.encode()
-    decoder = _DECODERS.get(name)
-    return decoder(line) if decoder else None
+def _decode_strictly(line: bytes) -> Event:
+    try:
+        return _DECODER.decode(line)
+    except msgspec.ValidationError:
+        if _TAG_DECODER.decode(line).tag in _TAGS:
+            raise
+        return Ignored()
 
 
 def _repaired(line: bytes) -> bytes:
@@ -111,10 +87,15 @@ def _without_nulls(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {key: value for key, value in pairs if value is not None}
 
 
-def _lines(stream: IO[bytes]) -> Iterator[bytes]:
-    buffered = io.BufferedReader(cast(io.RawIOBase, stream), PIECE_BYTES)
+def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    """Whole lines, in UTF-8."""
+    buffered = io.BufferedReader(cast(io.RawIOBase, stream))
     utf8 = stream_of(_from_utf16(buffered)) if buffered.peek(2).startswith(UTF16_MARKS) else buffered
-    return iter(partial(utf8.readline, MAX_LINE_BYTES + 1), b"")
+    while chunk := utf8.read(PIECE_BYTES):
+        rest_of_line = utf8.readline(MAX_LINE_BYTES)
+        if len(rest_of_line) == MAX_LINE_BYTES:
+            raise ParseError(f"it has a line longer than the limit of {MAX_LINE_BYTES // MIB} MiB")
+        yield chunk + rest_of_line
 
 
 def _from_utf16(stream: IO[bytes]) -> Pieces:

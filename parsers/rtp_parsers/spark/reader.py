@@ -8,7 +8,6 @@ from ..sources import Source
 from ..system import Bundle, System
 from . import layouts
 from .application import Application
-from .events import TaskEnd
 from .lines import EventReader
 from .settings import DATA_SIZE, stated_bytes
 
@@ -28,17 +27,14 @@ def read(bundle: Bundle) -> Iterator[Record | Rows]:
 def _read_log(log: layouts.Log) -> Iterator[Record | Rows]:
     application = Application()
     readers = [EventReader() for _ in log.parts]
-    tasks: list[TaskEnd] = []
     for file, reader in zip(log.parts, readers, strict=True):
         with file.open() as stream:
-            for event in reader.read(stream, tasks, _TASKS_PER_BATCH):
-                if event is None:
-                    yield application.add_tasks(tasks)
-                    tasks.clear()
-                else:
-                    application.add(event)
-    if tasks:
-        yield application.add_tasks(tasks)
+            for events in reader.read(stream):
+                application.add(events)
+                if application.n_waiting_tasks >= _TASKS_PER_BATCH:
+                    yield application.take_tasks()
+    if application.n_waiting_tasks:
+        yield application.take_tasks()
     n_events = sum(reader.n_events for reader in readers)
     if not application.has_begun:
         reason = _why_empty(log, n_events)
@@ -62,10 +58,8 @@ def _why_empty(log: layouts.Log, n_events: int) -> str:
 
 
 def _remarks_on_lines(reader: EventReader) -> Iterator[str]:
-    if reader.n_bad_lines == 1:
-        yield f"line {reader.first_bad_line} is not a readable event and was left out"
-    elif reader.n_bad_lines:
-        yield f"{reader.n_bad_lines} lines are not readable events and were left out, from line {reader.first_bad_line}"
+    if reader.n_bad_lines:
+        yield f"{reader.n_bad_lines} of its lines could not be read as events"
     if reader.is_cut:
         yield "it is cut off inside its last line"
 

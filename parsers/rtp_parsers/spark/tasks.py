@@ -1,7 +1,7 @@
 """Task ends, a batch at a time: their rows, and their totals for each stage attempt."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..arrays import from_numpy, from_values
-from ..schema import Rows, arrow_schema
+from ..arrays import from_numpy, from_values, repeated
+from ..schema import Rows, arrow_schema, columns
 from .events import UNKNOWN, TaskEnd
 from .records import SparkTask
 
@@ -21,7 +21,7 @@ _STATUSES = ("succeeded", "failed", "killed", "resubmitted")
 _SUCCEEDED, _FAILED, _KILLED, _RESUBMITTED = range(len(_STATUSES))
 _STATUS_OF = {"Success": _SUCCEEDED, "TaskKilled": _KILLED, "TaskCommitDenied": _KILLED, "Resubmitted": _RESUBMITTED}
 
-# The numbers of one task, in the order in which `_packed` writes them.
+# The numbers of one task, in the order in which `TaskBuffer` writes them.
 _IDENTITY = ("stage_id", "stage_attempt", "status", "task_id", "task_index", "partition", "attempt", "speculative")
 _METRICS = (
     *("executor_run_s", "executor_cpu_s", "deserialize_s", "gc_s", "input_bytes", "input_records", "output_bytes"),
@@ -33,7 +33,12 @@ _pack = struct.Struct(f"{len(_PACKED)}q").pack
 
 _TOTALLED = (*_METRICS, "finished_at", "succeeded", "failed", "ok_duration_s", "ok_shuffle_s", "ok_input_bytes")
 _AT = {name: at for at, name in enumerate(_TOTALLED)}
-_NANOSECONDS = {"executor_cpu_s", "shuffle_write_s", "ok_shuffle_s"}
+_PER_SECOND = {
+    **dict.fromkeys(
+        ("executor_run_s", "deserialize_s", "gc_s", "shuffle_fetch_wait_s", "duration_s", "ok_duration_s"), 1e3
+    ),
+    **dict.fromkeys(("executor_cpu_s", "shuffle_write_s", "ok_shuffle_s"), 1e9),
+}
 
 
 @dataclass(slots=True)
@@ -68,7 +73,8 @@ class Totals:
 
     def columns(self) -> dict[str, Any]:
         """The columns that stages and runs share."""
-        return {name: self.sum(name) for name in _METRICS} | {
+        known = zip(_METRICS, self.sums.tolist(), self.counts.tolist(), strict=False)
+        return {name: _in_column_unit(total, name) for name, total, count in known if count} | {
             "peak_memory_bytes": self.max("peak_memory_bytes"),
             "n_tasks": self.n_succeeded,
             "n_failed_tasks": self.sum("failed") or 0,
@@ -81,10 +87,38 @@ class Totals:
         return _in_column_unit(values.item(at), name) if self.counts.item(at) else None
 
 
+class TaskBuffer:
+    """Packs each task as it arrives, while it is still in the processor's cache."""
+
+    def __init__(self) -> None:
+        self.packed = bytearray()
+        self.executor_ids: list[str | None] = []
+        self.hosts: list[str | None] = []
+
+    def __len__(self) -> int:
+        return len(self.hosts)
+
+    def add(self, task: TaskEnd) -> None:
+        info, metrics = task.info, task.metrics
+        read, written = metrics.shuffle_read, metrics.shuffle_write
+        self.executor_ids.append(info.executor_id)
+        self.hosts.append(info.host)
+        self.packed += _pack(
+            task.stage_id, task.stage_attempt, _STATUS_OF.get(task.end.reason, _FAILED),
+            info.task_id, info.index, info.partition, info.attempt, info.speculative,
+            info.launched_at, info.finished_at,
+            metrics.run_ms, metrics.cpu_ns, metrics.deserialize_ms, metrics.gc_ms,
+            metrics.input.n_bytes, metrics.input.n_records, metrics.output.n_bytes,
+            read.remote_bytes, written.n_bytes, read.wait_ms, written.time_ns,
+            metrics.memory_spill_bytes, metrics.disk_spill_bytes, metrics.peak_memory_bytes,
+            read.local_bytes,
+        )  # fmt: skip
+
+
 class TaskBatch:
-    def __init__(self, tasks: Sequence[TaskEnd]) -> None:
+    def __init__(self, tasks: TaskBuffer) -> None:
         self._tasks = tasks
-        packed = np.frombuffer(b"".join(map(_packed, tasks)), np.int64).reshape(len(tasks), -1).T.copy()
+        packed = np.frombuffer(tasks.packed, np.int64).reshape(len(tasks), -1).T.copy()
         self._numbers = numbers = dict(zip(_PACKED, packed, strict=True))
         # A resubmission repeats the times, and sometimes the metrics, of a success that was already counted.
         packed[len(_IDENTITY) :, numbers["status"] == _RESUBMITTED] = UNKNOWN
@@ -94,18 +128,14 @@ class TaskBatch:
         numbers["shuffle_read_bytes"] = _known_sum(numbers["shuffle_read_bytes"], numbers.pop("local_bytes"))
 
     def rows(self, run_id: str) -> Rows:
-        schema = arrow_schema(SparkTask)
-        texts: dict[str, Sequence[str | None]] = {
-            "run_id": [run_id] * len(self._tasks),
-            "executor_id": [task.info.executor_id for task in self._tasks],
-            "host": [task.info.host for task in self._tasks],
-            "status": [_STATUSES[status] for status in self._numbers["status"].tolist()],
+        texts = {
+            "run_id": repeated(run_id, len(self._tasks)),
+            "executor_id": from_values(self._tasks.executor_ids, pa.string()),
+            "host": from_values(self._tasks.hosts, pa.string()),
+            "status": self._statuses(),
         }
-        arrays = [
-            from_values(texts[name], arrow_type) if name in texts else self._array(name, arrow_type)
-            for name, arrow_type in zip(schema.names, schema.types, strict=True)
-        ]
-        return Rows(SparkTask, pa.RecordBatch.from_arrays(arrays, schema=schema))
+        arrays = [texts[name] if name in texts else self._array(name, kind) for name, kind, *_ in columns(SparkTask)]
+        return Rows(SparkTask, pa.RecordBatch.from_arrays(arrays, schema=arrow_schema(SparkTask)))
 
     def totals(self) -> Iterator[tuple[StageKey, Totals]]:
         numbers = self._numbers
@@ -128,24 +158,15 @@ class TaskBatch:
         keys = zip(ids[starts].tolist(), attempts[starts].tolist(), strict=True)
         return zip(keys, map(Totals, sums.T, maxima.T, counts.T), strict=True)
 
+    def _statuses(self) -> pa.Array:
+        statuses = self._numbers["status"]
+        if (statuses == _SUCCEEDED).all():
+            return repeated(_STATUSES[_SUCCEEDED], len(statuses))
+        return from_values([_STATUSES[status] for status in statuses.tolist()], pa.string())
+
     def _array(self, name: str, arrow_type: pa.DataType) -> pa.Array:
         values = self._numbers[name]
         return from_numpy(_in_column_unit(values, name), values >= 0, arrow_type)
-
-
-def _packed(task: TaskEnd) -> bytes:
-    info, metrics = task.info, task.metrics
-    read, written = metrics.shuffle_read, metrics.shuffle_write
-    return _pack(
-        task.stage_id, task.stage_attempt, _STATUS_OF.get(task.end.reason, _FAILED),
-        info.task_id, info.index, info.partition, info.attempt, info.speculative,
-        info.launched_at, info.finished_at,
-        metrics.run_ms, metrics.cpu_ns, metrics.deserialize_ms, metrics.gc_ms,
-        metrics.input.n_bytes, metrics.input.n_records, metrics.output.n_bytes,
-        read.remote_bytes, written.n_bytes, read.wait_ms, written.time_ns,
-        metrics.memory_spill_bytes, metrics.disk_spill_bytes, metrics.peak_memory_bytes,
-        read.local_bytes,
-    )  # fmt: skip
 
 
 def _known_sum(first: Numbers, second: Numbers) -> Numbers:
@@ -153,6 +174,4 @@ def _known_sum(first: Numbers, second: Numbers) -> Numbers:
 
 
 def _in_column_unit(value: Any, name: str) -> Any:
-    if not name.endswith("_s"):
-        return value
-    return value / (1e9 if name in _NANOSECONDS else 1e3)
+    return value / _PER_SECOND[name] if name in _PER_SECOND else value
