@@ -7,14 +7,21 @@ from .errors import Error
 from .version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from .evaluation.comparison import evaluate
     from .predictor import Predictor, load
     from .store.extraction import extract
     from .training import train
 
-__all__ = ["Error", "Predictor", "__version__", "extract", "load", "train"]
+__all__ = ["Error", "Predictor", "__version__", "evaluate", "extract", "load", "train"]
 
 # Imported on first use, so that predicting from a saved model does not wait for pandas and pyarrow.
-_MODULES = {"Predictor": "predictor", "load": "predictor", "extract": "store.extraction", "train": "training"}
+_MODULES = {
+    "evaluate": "evaluation.comparison",
+    "Predictor": "predictor",
+    "load": "predictor",
+    "extract": "store.extraction",
+    "train": "training",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -11,6 +11,7 @@ import typer
 from ..errors import Error
 from ..version import VERSION
 from .benchmark import benchmark
+from .evaluate import evaluate
 from .extract import extract
 from .listing import list_groups
 from .output import complain
@@ -27,6 +28,7 @@ app.command()(predict)
 app.command("list")(list_groups)
 app.command()(extract)
 app.command()(train)
+app.command()(evaluate)
 app.command()(benchmark)
 
 

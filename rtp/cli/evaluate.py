@@ -1,0 +1,75 @@
+"""`rtp evaluate`"""
+
+from typing import Annotated
+
+from ..evaluation.options import CHOSEN, SPLITS, EvaluationOptions
+from ..models.group import DEFAULT_CONFIDENCE
+from ..options import HistoryOptions, TrainingOptions
+from .opening import opened_history
+from .options import Confidence, Json, Sources, Spark, items, option, with_shared_options
+from .output import print_json, warn
+
+_HOLD_OUT = "What to hold out"
+
+OnlyName = Annotated[str | None, option("--name", metavar="NAME", help="Only this application or task type.")]
+Against = Annotated[
+    str | None, option("--against", metavar="MODELS", help="More models to compare, such as forest,m5p or all.")
+]
+Split = Annotated[
+    str | None,
+    option(
+        "--split",
+        metavar="BY",
+        help=f"One of {', '.join(name for name in SPLITS if name != CHOSEN)}; the first is the default.",
+        panel=_HOLD_OUT,
+    ),
+]
+
+
+@with_shared_options
+def evaluate(
+    sources: Sources,
+    history: HistoryOptions,
+    training: TrainingOptions,
+    name: OnlyName = None,
+    against: Against = None,
+    split: Split = None,
+    cores: Annotated[
+        list[str] | None,
+        option(
+            metavar="TRAIN[:TEST]",
+            help="Train on these core counts, as in 4,8,16, and test on the others. Repeat for more scenarios.",
+            panel=_HOLD_OUT,
+        ),
+    ] = None,
+    sizes: Annotated[
+        list[str] | None,
+        option(metavar="TRAIN[:TEST]", help="The same for sizes, as in 1GB,5GB:20GB.", panel=_HOLD_OUT),
+    ] = None,
+    confidence: Confidence = DEFAULT_CONFIDENCE,
+    spark: Spark = None,
+    json: Json = False,
+) -> None:
+    """Score a model on runs that it has not seen, beside Ernest and "same as the last run"."""
+    from ..evaluation.comparison import evaluate_history, not_empty
+    from .evaluation_tables import remarks, show_evaluation
+
+    options = EvaluationOptions.of(training, items(against or ""), split, cores or (), sizes or (), confidence)
+    with opened_history(sources, history, spark) as (past, engine, progress):
+        evaluation = not_empty(evaluate_history(past if name is None else past.only([name]), options, engine, progress))
+    if json:
+        print_json(
+            {
+                "split": evaluation.split,
+                "confidence": evaluation.confidence,
+                "standings": evaluation.standings,
+                "groups": list(evaluation.groups.values()),
+                "failed": evaluation.failed,
+                "notes": evaluation.notes,
+            }
+        )
+    else:
+        show_evaluation(evaluation)
+    warn(remarks((name, f"not evaluated: {reason}") for name, reason in evaluation.failed.items()))
+    warn(remarks((name, note) for name, group in evaluation.groups.items() for note in group.notes), "note")
+    warn(evaluation.notes, "note")

@@ -1,0 +1,127 @@
+"""An evaluation for the terminal: one group in full, or several in brief."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from ..evaluation.options import SPLITS
+from ..evaluation.results import Evaluation, GroupResult, Standing
+from ..evaluation.scores import Score, Spread
+from ..units import counted, format_duration, listed
+from .output import print_table, say
+
+_MOST_GROUPS = 12
+_MOST_REMARKS = 6
+_NOUNS = {"spark": "application", "task": "task type"}
+
+
+def show_evaluation(evaluation: Evaluation) -> None:
+    how, inside = SPLITS[evaluation.split], f"in {100 * evaluation.confidence:g}% interval"
+    groups = list(evaluation.groups.values())
+    if len(groups) == 1:
+        _show_group(groups[0], how, inside)
+        return
+    for kind, noun in _NOUNS.items():
+        if of_kind := [group for group in groups if group.kind == kind]:
+            say(f"{counted(len(of_kind), noun)}; {how}. Medians over them, and mean coverage:")
+            _show_standings([standing for standing in evaluation.standings if standing.kind == kind], inside)
+            _show_groups(of_kind, inside)
+    say("--name shows one of them in full, and --json all.")
+
+
+def remarks(by_group: Iterable[tuple[str, str]]) -> list[str]:
+    """Each remark once, with the groups that it is about."""
+    names = defaultdict(list)
+    for name, remark in by_group:
+        names[remark].append(name)
+    lines = [f"{listed(names[remark], 3)}: {remark}" for remark in sorted(names, key=lambda r: -len(names[r]))]
+    more = len(lines) - _MOST_REMARKS
+    return lines if more <= 1 else [*lines[:_MOST_REMARKS], f"{more:,} more like these are in --json"]
+
+
+def _show_standings(standings: Sequence[Standing], inside: str) -> None:
+    rows = [[standing.model, *_figures(standing), f"{standing.best_in:,}"] for standing in standings]
+    print_table(["model", *_headers(inside), "best in"], rows, left=["model"])
+
+
+def _show_groups(groups: Sequence[GroupResult], inside: str) -> None:
+    models = list(groups[0].models)
+    scores = {group.name: group.models[models[0]].score for group in groups}
+    worst = sorted(groups, key=lambda group: (math.isnan(scores[group.name].mape), -scores[group.name].mape))
+    say("\nMAPE" + (f", for the {_MOST_GROUPS} where {models[0]} errs most:" if len(groups) > _MOST_GROUPS else ":"))
+    rows = [
+        [
+            group.name,
+            f"{group.runs:,}",
+            *(_percent(result.score.mape) for result in group.models.values()),
+            _percent(scores[group.name].coverage, ".0f"),
+        ]
+        for group in worst[:_MOST_GROUPS]
+    ]
+    print_table(["name", "runs", *models, f"{models[0]} {inside}"], rows, left=["name"])
+    say()
+
+
+def _show_group(group: GroupResult, how: str, inside: str) -> None:
+    label, studied = next(iter(group.models.items()))
+    say(f"{group.name}: {group.held_out_runs:,} of {counted(group.runs, 'run')} predicted; {how}")
+    rows = [[model, *_figures(result.score)] for model, result in group.models.items()]
+    print_table(["model", *_headers(inside)], rows, left=["model"])
+    if studied.cells:
+        _show_cells(group)
+    for metric in studied.repeats:
+        say(f"\n{metric.upper()} over the repeats:")
+        spreads = {model: msgspec.structs.astuple(result.repeats[metric]) for model, result in group.models.items()}
+        rows = [[model, *map(_percent, spread)] for model, spread in spreads.items()]
+        print_table(["model", *Spread.__struct_fields__], rows, left=["model"])
+    say(f"\n{label} by duration:")
+    rows = [
+        [
+            " to ".join(dict.fromkeys(map(format_duration, (band.from_s, band.to_s)))),
+            f"{band.predictions:,}",
+            _percent(band.score.over),
+            _percent(band.score.under),
+            _percent(band.score.bias, "+z.1f"),
+            _percent(band.score.coverage, ".0f"),
+        ]
+        for band in studied.by_duration
+    ]
+    print_table(["runtime", "predictions", "over", "under", "bias", inside], rows, left=["runtime"])
+    if group.dag_errors:
+        say("\nError of the DAG estimates:")
+        rows = [[name, _percent(error.mape), _percent(error.rae)] for name, error in group.dag_errors.items()]
+        print_table(["feature", "MAPE", "RAE"], rows, left=["feature"])
+    if group.importances:
+        rises = [f"{name} {rise:+z.1f}" for name, rise in group.importances.items()]
+        say(f"\nImportance, as points of MAPE when shuffled: {listed(rises, 8)}")
+
+
+def _show_cells(group: GroupResult) -> None:
+    cells = {
+        (cell.cores, cell.sizes, model): _percent(cell.score.mape)
+        for model, result in group.models.items()
+        for cell in result.cells
+    }
+    scenarios, configurations = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
+    rows = [
+        [cores if index == 0 else "", model, *(cells[cores, sizes, model] for sizes in configurations)]
+        for cores in scenarios
+        for index, model in enumerate(group.models)
+    ]
+    say("\nMAPE by cores (rows) and sizes (columns):")
+    print_table(["cores", "model", *configurations], rows, left=["cores", "model"])
+
+
+def _headers(inside: str) -> list[str]:
+    return ["MAPE", "RAE", "bias", inside, "width"]
+
+
+def _figures(score: Score | Standing) -> list[str]:
+    errors = [_percent(score.mape), _percent(score.rae), _percent(score.bias, "+z.1f")]
+    return [*errors, _percent(score.coverage, ".0f"), _percent(score.width, ",.0f")]
+
+
+def _percent(value: float, form: str = ",.1f") -> str:
+    return "-" if math.isnan(value) else f"{value:{form}}%"

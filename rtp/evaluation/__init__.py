@@ -1,0 +1,1 @@
+"""Comparing models on runs that they have not seen."""

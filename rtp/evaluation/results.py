@@ -1,0 +1,162 @@
+"""What a comparison found, for each group and over all of them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from ..history.types import Group
+from ..models.data import Kind, Runs
+from ..units import counted
+from .options import CHOSEN
+from .scores import Band, HeldOut, Score, Spread, by_duration, mape, of_known, rae
+from .splits import Fold, Split
+from .trials import Outcome
+
+
+class Cell(msgspec.Struct, frozen=True):
+    """One scenario and one configuration of the chosen split, over its seeds."""
+
+    cores: str
+    sizes: str
+    score: Score
+
+
+class ModelResult(msgspec.Struct, frozen=True, omit_defaults=True):
+    score: Score
+    """Over all held-out predictions."""
+    by_duration: list[Band]
+    repeats: dict[str, Spread] = {}
+    """Of `mape` and `rae`, over the repeats of the random split."""
+    cells: list[Cell] = []
+
+
+class EstimateError(msgspec.Struct, frozen=True):
+    mape: float
+    rae: float
+
+
+class GroupResult(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    kind: Kind
+    runs: int
+    held_out_runs: int
+    zero_runtimes: int
+    """Held-out runs that took no time. They have no relative error, and count in RAE and coverage only."""
+    folds: int
+    models: dict[str, ModelResult]
+    """The model under study comes first, and is the one that `importances` describe."""
+    importances: dict[str, float]
+    """By how many points MAPE rises when the attribute is shuffled, largest first."""
+    dag_errors: dict[str, EstimateError]
+    notes: list[str]
+
+
+class Standing(msgspec.Struct, frozen=True):
+    """One model over the groups of one kind: medians of their scores, but for the mean of their coverage."""
+
+    kind: Kind
+    model: str
+    groups: int
+    best_in: int
+    """Groups in which no other model had a lower MAPE."""
+    mape: float
+    rae: float
+    bias: float
+    coverage: float
+    width: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    split: str
+    confidence: float
+    groups: dict[str, GroupResult]
+    failed: dict[str, str]
+    """Groups that could not be split, or on which a model failed, and why."""
+    predictions: dict[str, HeldOut]
+    """By group, those of the model under study."""
+    notes: list[str]
+
+    @property
+    def standings(self) -> list[Standing]:
+        by_kind = defaultdict(list)
+        for group in self.groups.values():
+            by_kind[group.kind].append(group)
+        return [standing for kind in sorted(by_kind) for standing in _standings(by_kind[kind])]
+
+
+def group_result(group: Group, split_name: str, split: Split, outcomes: Mapping[str, Sequence[Outcome]]) -> GroupResult:
+    """`outcomes` has each model's, in the order of the folds."""
+    runs, studied = group.runs, next(iter(outcomes.values()))
+    tested = np.any([fold.test for fold in split.folds], axis=0)
+    zeros = int((runs.runtime_s[tested] == 0).sum())
+    notes = [split.note] if split.note else []
+    if zeros:
+        notes.append(f"{counted(zeros, 'run')} took no time, which MAPE and bias leave out")
+    return GroupResult(
+        name=group.name,
+        kind=group.kind,
+        runs=runs.cases.count,
+        held_out_runs=int(tested.sum()),
+        zero_runtimes=zeros,
+        folds=len(split.folds),
+        models={label: _model_result(split_name, split.folds, of_model) for label, of_model in outcomes.items()},
+        importances=_importances(studied),
+        dag_errors=dict(_dag_errors(runs, split.folds, studied)),
+        notes=notes,
+    )
+
+
+def _model_result(split_name: str, folds: Sequence[Fold], outcomes: Sequence[Outcome]) -> ModelResult:
+    parts = [outcome.held_out for outcome in outcomes]
+    repeats, cells = {}, defaultdict(list)
+    if split_name == "random":
+        scores = list(map(Score.of, parts))
+        repeats = {"mape": Spread.of([s.mape for s in scores]), "rae": Spread.of([s.rae for s in scores])}
+    if split_name == CHOSEN:
+        for fold, part in zip(folds, parts, strict=True):
+            cells[fold.cell].append(part)
+    whole = HeldOut.joined(parts)
+    scored_cells = [Cell(*cell, Score.of(HeldOut.joined(seeds))) for cell, seeds in cells.items()]
+    return ModelResult(Score.of(whole), by_duration(whole), repeats, scored_cells)
+
+
+def _importances(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    """An attribute that was constant in a fold's training did nothing there."""
+    weights = [len(outcome.held_out.actual_s) for outcome in outcomes]
+    names = sorted({name for outcome in outcomes for name in outcome.importances})
+    means = {name: np.average([o.importances.get(name, 0.0) for o in outcomes], weights=weights) for name in names}
+    return {name: float(means[name]) for name in sorted(names, key=lambda name: -means[name])}
+
+
+def _dag_errors(runs: Runs, folds: Sequence[Fold], outcomes: Sequence[Outcome]) -> Iterator[tuple[str, EstimateError]]:
+    for name, measured in runs.dag.items():
+        pairs = [
+            [measured[fold.test], outcome.estimates[name]]
+            for fold, outcome in zip(folds, outcomes, strict=True)
+            if name in outcome.estimates
+        ]
+        if pairs:
+            both = np.concatenate(pairs, axis=1)
+            actual, estimated = both[:, np.isfinite(both).all(axis=0)]
+            yield name, EstimateError(mape(actual, estimated), rae(actual, estimated))
+
+
+def _standings(groups: Sequence[GroupResult]) -> Iterator[Standing]:
+    lowest = [of_known(np.min, [result.score.mape for result in group.models.values()]) for group in groups]
+    for model in groups[0].models:
+        scores = [group.models[model].score for group in groups]
+        yield Standing(
+            kind=groups[0].kind,
+            model=model,
+            groups=len(groups),
+            best_in=sum(score.mape <= best for score, best in zip(scores, lowest, strict=True)),
+            mape=of_known(np.median, [score.mape for score in scores]),
+            rae=of_known(np.median, [score.rae for score in scores]),
+            bias=of_known(np.median, [score.bias for score in scores]),
+            coverage=of_known(np.mean, [score.coverage for score in scores]),
+            width=of_known(np.median, [score.width for score in scores]),
+        )

@@ -1,0 +1,87 @@
+"""One model on one fold: the piece of work that an engine shares out."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import Error
+from ..models import registry
+from ..models.contract import FitOptions, Model
+from ..models.dag import fit_dag
+from ..models.data import Cases, Floats, Runs
+from .options import Contender
+from .scores import HeldOut, mape
+from .splits import Fold
+
+_SHUFFLED_ROWS = 200
+
+logger = logging.getLogger("rtp")
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    runs: Runs
+    fold: Fold
+    contender: Contender
+    confidence: float
+    explain: bool
+    """Whether to measure importances and the DAG estimates too."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    held_out: HeldOut
+    importances: Mapping[str, float]
+    estimates: Mapping[str, Floats]
+
+
+def run_trial(trial: Trial) -> Outcome | str:
+    """The outcome, or why there is none: one group's failure must not cost the others their results."""
+    try:
+        return _outcome(trial)
+    except Error as error:
+        return f"{trial.contender.label}: {error}"
+    except Exception as error:
+        logger.exception("rtp failed on %s; please report this", trial.name)
+        return f"{trial.contender.label}: a fault in rtp: {error!r}"
+
+
+def _outcome(trial: Trial) -> Outcome:
+    train, test = trial.runs.take(trial.fold.train), trial.runs.take(trial.fold.test)
+    options = FitOptions(trial.fold.seed, trial.contender.features)
+    model = registry.fit(trial.contender.model, train, options)
+    forecast = model.forecast(test.cases, [(1 - trial.confidence) / 2, (1 + trial.confidence) / 2])
+    low_s, high_s = forecast.quantiles_s.T
+    held_out = HeldOut(test.runtime_s, forecast.predicted_s, low_s, high_s)
+    if not trial.explain:
+        return Outcome(held_out, {}, {})
+    estimates = forecast.estimates
+    if options.features == "full" and train.dag and not estimates:  # the model found them of no use
+        estimates = fit_dag(train, options)[0].estimate(test.cases)
+    return Outcome(held_out, _importances(model, train.cases, test, options.seed), estimates)
+
+
+def _importances(model: Model, train: Cases, test: Runs, seed: int) -> dict[str, float]:
+    """By how many points MAPE rises when held-out runs get other runs' values of an attribute.
+
+    The values come from the training runs, because a small fold may hold only one of them.
+    """
+    random = np.random.default_rng(seed)
+    sample = test.take(np.resize(random.permutation(test.cases.count), _SHUFFLED_ROWS))
+    cases, donors = sample.cases, train.take(np.resize(random.permutation(train.count), _SHUFFLED_ROWS))
+
+    def error(numbers: Mapping[str, Floats], labels: Mapping[str, np.ndarray]) -> float:
+        changed = Cases(cases.count, {**cases.numbers, **numbers}, {**cases.labels, **labels})
+        return mape(sample.runtime_s, model.forecast(changed, [0.5]).predicted_s)
+
+    errors = {name: error({name: values}, {}) for name, values in donors.numbers.items() if _varies(values)}
+    errors |= {name: error({}, {name: values}) for name, values in donors.labels.items() if _varies(values)}
+    unchanged = error({}, {})
+    return {} if np.isnan(unchanged) else {name: shuffled - unchanged for name, shuffled in errors.items()}
+
+
+def _varies(values: np.ndarray) -> bool:
+    return len(np.unique(values)) > 1
