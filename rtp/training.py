@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -22,6 +23,7 @@ from .models.evidence import Evidence
 from .models.group import GroupModel, SavedModel
 from .options import HistoryOptions, TrainingOptions
 from .predictor import Predictor
+from .spark import placement
 from .units import listed
 from .version import VERSION
 
@@ -42,6 +44,7 @@ class _Lesson:
     """All that a worker needs to learn one group."""
 
     name: str
+    model_name: str
     runs: Runs
     size_in_bytes: bool
     notes: tuple[str, ...]
@@ -61,6 +64,7 @@ def train(
     groups: Sequence[str] = (),
     seed: int = 0,
     previous: Predictor | None = None,
+    store: PathLike | None = None,
     spark: Any = None,
 ) -> Predictor:
     """Learns one model for each application or task type in logs, a store, a table's file or a DataFrame.
@@ -70,7 +74,7 @@ def train(
     """
     options = TrainingOptions(model, features, seed)
     selection = HistoryOptions.of(meta, columns, attributes, ignore, groups)
-    with open_engine(spark) as engine, open_history(source, selection, engine, no_progress) as reader:
+    with open_engine(spark) as engine, open_history(source, selection, engine, no_progress, store=store) as reader:
         return train_history(reader.read(), options, engine, previous=previous).predictor
 
 
@@ -84,7 +88,7 @@ def train_history(
 ) -> Training:
     """Raises `rtp.Error` only if no group at all gets a model."""
     failed = {name: _unusable(group) for name, group in history.groups.items() if not group.runs.cases.count}
-    lessons = [_lesson(group, options) for name, group in history.groups.items() if name not in failed]
+    lessons = [_lesson(group, options, engine) for name, group in history.groups.items() if name not in failed]
     earlier = previous.groups if previous else {}
     models = {
         lesson.name: earlier[lesson.name]
@@ -110,39 +114,42 @@ def _unusable(group: Group) -> str:
     return f"no usable run ({spell_tally(group.left_out)})"
 
 
-def _lesson(group: Group, options: TrainingOptions) -> _Lesson:
+def _lesson(group: Group, options: TrainingOptions, engine: Engine) -> _Lesson:
     runs, notes, identities = group.runs, tuple(group.notes), group.usable.identities
+    options = replace(options, model=placement.model_for(options.model, runs, engine))
     columns = {**runs.cases.numbers, **runs.cases.labels}
     digest = hashlib.blake2b(ascii((VERSION, options, runs.kind, sorted(columns), notes)).encode(), digest_size=16)
     attributes = [columns[name] for name in sorted(columns)]
     for column in (identities, runs.runtime_s, runs.started_s, *runs.dag.values(), *attributes):
         digest.update(column.tobytes())
-    return _Lesson(group.name, runs, group.size_in_bytes, notes, identities, digest.hexdigest())
+    return _Lesson(group.name, options.model, runs, group.size_in_bytes, notes, identities, digest.hexdigest())
 
 
 def _learn_all(
     lessons: list[_Lesson], options: TrainingOptions, engine: Engine, progress: Progress
 ) -> dict[str, GroupModel | str]:
-    """Shares out the groups or, if there is but one, its folds and grid points."""
+    """Shares out the groups or, of those that are few or very large, the folds and grid points."""
     fitting = FitOptions(options.seed, options.features)
     if lessons:
         registry.fitter(options.model)  # imported once here, rather than in each worker
     lessons = sorted(lessons, key=lambda lesson: -lesson.runs.cases.count)
-    if len(lessons) == 1:
-        outcomes = iter([_learn(options.model, replace(fitting, map=engine.map), lessons[0])])
-    else:
-        outcomes = engine.map(partial(_learn, options.model, fitting), lessons)
+    led = {x.name: x for x in lessons if placement.is_led(x.model_name, x.runs, len(lessons), engine)}
+    shared = [lesson for lesson in lessons if lesson.name not in led]
+    outcomes = chain(
+        engine.map(partial(_learn, fitting), shared),
+        placement.lead(partial(_learn, replace(fitting, map=engine.map)), list(led.values())),
+    )
     learned = {}
-    for lesson, outcome in zip(lessons, outcomes, strict=True):
+    for lesson, outcome in zip([*shared, *led.values()], outcomes, strict=True):
         learned[lesson.name] = outcome
         progress("Learning", len(learned), len(lessons))
     return learned
 
 
-def _learn(model_name: str, options: FitOptions, lesson: _Lesson) -> GroupModel | str:
+def _learn(options: FitOptions, lesson: _Lesson) -> GroupModel | str:
     """The group's model, or why there is none: one group's failure must not cost the others theirs."""
     try:
-        model = registry.fit(model_name, lesson.runs, options)
+        model = registry.fit(lesson.model_name, lesson.runs, options)
     except Error as error:
         return str(error)
     except Exception as error:

@@ -1,20 +1,21 @@
 """`rtp train`"""
 
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..engine import Engine, no_progress, open_engine
+from ..engine import no_progress, open_engine
 from ..errors import Error
 from ..filesystem import locate, located, shown
 from ..options import HistoryOptions, TrainingOptions
 from ..units import counted, listed, parse_duration
-from .opening import opened_history
 from .options import Json, Sources, Spark, option, with_shared_options
-from .output import complain, print_json, print_table, say, warn
+from .output import complain, print_json, print_table, progress_bar, say, warn
 
 if TYPE_CHECKING:
+    from ..history.loading import HistoryReader
     from ..updating import Update
 
 
@@ -24,54 +25,48 @@ def train(
     output: Annotated[str, option("-o", "--output", metavar="MODEL", help="The model file to write or update.")],
     history: HistoryOptions,
     training: TrainingOptions,
+    store: Annotated[
+        str | None, option("--store", metavar="STORE", help="Keep the logs' rows here, and learn from all it holds.")
+    ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep learning as the logs grow, until Ctrl-C.")] = False,
     interval: Annotated[str, typer.Option(metavar="TIME", help="How often --watch looks.")] = "30s",
     spark: Spark = None,
     json: Json = False,
 ) -> None:
     """Learn one model for each application or task type. Groups that have not changed keep theirs."""
-    from ..updating import earlier_model, update_model
-
-    path = locate(output)
-    if watch:
-        with open_engine(spark) as engine:
-            _watch(sources, path, history, training, engine, parse_duration(interval), json=json)
-        return
-    previous = earlier_model(path)
-    with opened_history(sources, history, spark) as (past, engine, progress):
-        update = update_model(path, past, previous, training, engine, progress)
-    _show(update, path, json=json)
-
-
-def _watch(
-    sources: list[str],
-    path: str,
-    history: HistoryOptions,
-    training: TrainingOptions,
-    engine: Engine,
-    interval_s: float,
-    *,
-    json: bool,
-) -> None:
     from ..history.loading import open_history
     from ..updating import earlier_model, update_model
 
+    path = locate(output)
+    open_sources = partial(open_history, located(sources), history, store=store, beside=path)
+    if watch:
+        with open_engine(spark) as engine, open_sources(engine, no_progress) as reader:
+            _watch(reader, path, training, parse_duration(interval), json=json)
+        return
+    previous = earlier_model(path)
+    with progress_bar() as progress, open_engine(spark) as engine, open_sources(engine, progress) as reader:
+        update = update_model(path, reader.read(), previous, training, engine, progress)
+    _show(update, path, json=json)
+
+
+def _watch(reader: "HistoryReader", path: str, training: TrainingOptions, interval_s: float, *, json: bool) -> None:
+    from ..updating import earlier_model, update_model
+
     previous, said = earlier_model(path), None
-    with open_history(located(sources), history, engine, no_progress) as reader:
-        try:
-            while True:
-                try:
-                    update = update_model(path, reader.read(), previous, training, engine, no_progress)
-                except Error as error:  # a workflow that has only just started has no finished task yet
-                    if str(error) != said:
-                        complain("waiting", said := str(error))
-                else:
-                    if update.changed or said != "":
-                        _show(update, path, json=json, one_line=True)
-                    previous, said = update.training.predictor, ""
-                time.sleep(interval_s)
-        except KeyboardInterrupt:
-            complain("note", "stopped watching")
+    try:
+        while True:
+            try:
+                update = update_model(path, reader.read(), previous, training, reader.engine, no_progress)
+            except Error as error:  # a workflow that has only just started has no finished task yet
+                if str(error) != said:
+                    complain("waiting", said := str(error))
+            else:
+                if update.changed or said != "":
+                    _show(update, path, json=json, one_line=True)
+                previous, said = update.training.predictor, ""
+            time.sleep(interval_s)
+    except KeyboardInterrupt:
+        complain("note", "stopped watching")
 
 
 def _show(update: "Update", path: str, *, json: bool, one_line: bool = False) -> None:

@@ -1,10 +1,10 @@
 """From whatever the user pointed at to a `History`."""
 
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from ..filesystem import PathLike, locate, located, shown
 from ..models.data import DAG_FEATURES
 from ..options import HistoryOptions
 from ..source import kind_of
+from ..spark.frames import SparkFrame, collect_table
+from ..spark.scratch import scratch_store
 from ..store.extraction import Extraction, extract_with
 from ..units import counted, listed
 from .frames import UserTable, as_user_table, check_mapping, read_user_table
@@ -28,18 +30,18 @@ from .table import DESCRIPTIVE, observe_table
 from .types import Group, History, Machines, Observations
 from .workflow_tasks import observe_workflow_tasks, stored_hints, stored_machines
 
-Source = PathLike | Iterable[PathLike] | pd.DataFrame
+Source = PathLike | Iterable[PathLike] | pd.DataFrame | SparkFrame
 
 
 @dataclass
 class HistoryReader:
-    """Reads the sources as they are now. Logs go through a scratch store, so each is parsed only once."""
+    """Reads the sources as they are now. Logs go through a store, so each is parsed only once."""
 
     source: Source
     options: HistoryOptions
     engine: Engine
     progress: Progress
-    scratch: str
+    store_for_logs: Callable[[], str]
     _notes: list[str] = field(default_factory=list)
 
     def read(self) -> History:
@@ -58,12 +60,14 @@ class HistoryReader:
         return History(groups, machines, notes, hints, stores, self.options.columns)
 
     def _described(self) -> str:
-        return "the table" if isinstance(self.source, pd.DataFrame) else ", ".join(map(shown, located(self.source)))
+        if isinstance(self.source, pd.DataFrame | SparkFrame):
+            return "the table"
+        return ", ".join(map(shown, located(self.source)))
 
     def _tables_and_stores(self) -> tuple[list[UserTable], list[str]]:
         mapping = self.options.columns
-        if isinstance(self.source, pd.DataFrame):
-            paths, tables = {}, [as_user_table(self.source, mapping, self._is_needed)]
+        if isinstance(self.source, pd.DataFrame | SparkFrame):
+            paths, tables = {}, [as_user_table(self._in_memory(self.source), mapping, self._is_needed)]
         else:
             paths = {path: kind_of(path) for path in located(self.source)}
             tables = [read_user_table(path, mapping, self._is_needed) for path in paths if paths[path] == "table"]
@@ -73,9 +77,16 @@ class HistoryReader:
             raise Error(f"{shown(models[0])} is a model, and this needs the runs: give logs, a store or a table")
         stores = [path for path, kind in paths.items() if kind == "store"]
         if logs := [path for path, kind in paths.items() if kind == "logs"]:
-            self._notes += _failures(extract_with(self.engine, logs, self.scratch, self.progress))
-            stores.append(self.scratch)
-        return tables, stores
+            self._notes += _failures(extract_with(self.engine, logs, self.store_for_logs(), self.progress))
+            stores.append(self.store_for_logs())
+        return tables, list(dict.fromkeys(stores))
+
+    def _in_memory(self, frame: pd.DataFrame | SparkFrame) -> pd.DataFrame:
+        if isinstance(frame, pd.DataFrame):
+            return frame
+        collected, notes = collect_table(frame, self.options.columns, self._is_needed)
+        self._notes += notes
+        return collected
 
     def _is_needed(self, column: str) -> bool:
         """A column that is not needed is not read, so nothing in it can be in the way."""
@@ -121,10 +132,22 @@ class HistoryReader:
 
 @contextmanager
 def open_history(
-    source: Source, options: HistoryOptions, engine: Engine, progress: Progress
+    source: Source,
+    options: HistoryOptions,
+    engine: Engine,
+    progress: Progress,
+    *,
+    store: PathLike | None = None,
+    beside: str | None = None,
 ) -> Iterator[HistoryReader]:
-    with tempfile.TemporaryDirectory(prefix="rtp-") as scratch:
-        yield HistoryReader(source, options, engine, progress, locate(scratch))
+    """Logs are read into `store`, or else into a scratch store, which on a cluster is put `beside` the result."""
+    with ExitStack() as scratch:
+
+        @cache
+        def store_for_logs() -> str:
+            return locate(store) if store else scratch.enter_context(scratch_store(engine, beside))
+
+        yield HistoryReader(source, options, engine, progress, store_for_logs)
 
 
 def _add_benchmarks(source: Observations, machines: Machines) -> None:

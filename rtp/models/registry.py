@@ -22,14 +22,21 @@ _FITS = {
     "m5p": "published.recipes:M5P_TREE",
     "bagged-m5p": "published.recipes:BAGGED_M5P",
     "last-run": "published.last_run:fit",
+    "mllib-linear": ".spark.mllib.recipes:LINEAR",
+    "mllib-tree": ".spark.mllib.recipes:TREE",
+    "mllib-forest": ".spark.mllib.recipes:FOREST",
+    "mllib-boosted": ".spark.mllib.recipes:BOOSTED",
 }
 
-MODEL_NAMES = tuple(_FITS)
+MLLIB = "mllib-"
+MLLIB_NAMES = tuple(name for name in _FITS if name.startswith(MLLIB))
+MODEL_NAMES = tuple(name for name in _FITS if name not in MLLIB_NAMES)
+"""Those that need no Spark."""
 
 
 def check_model_name(name: str) -> None:
     if name not in _FITS:
-        raise Error(f"there is no model named {name!r}; choose one of {', '.join(MODEL_NAMES)}")
+        raise Error(f"there is no model named {name!r}; choose one of {', '.join(_FITS)}")
 
 
 def fitter(name: str) -> Fit:

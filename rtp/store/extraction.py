@@ -12,11 +12,12 @@ from rtp_parsers.reading import bundle_id, bundles, looked_for, recognise
 from rtp_parsers.sources import Source
 from rtp_parsers.system import Bundle
 
-from ..engine import Engine, Progress, no_progress, open_engine
+from ..engine import Engine, LocalEngine, Progress, no_progress, open_engine
 from ..errors import Error
-from ..filesystem import PathLike, locate, located, shown
+from ..filesystem import PathLike, filesystem_of, locate, located, shown
 from ..version import VERSION
 from .finding import find_files
+from .manifest import MANIFEST
 from .reader import read_rows
 from .staging import Staged, stage
 from .writer import Writer, open_writer
@@ -57,6 +58,7 @@ def extract(
 def extract_with(engine: Engine, roots: Sequence[str], store: str, progress: Progress) -> Extraction:
     files = find_files(roots)
     with open_writer(store, waiting=partial(progress, "Waiting for another writer of the store", 0, 0)) as writer:
+        engine = _able_to_reach(engine, [*roots, f"{store}/{MANIFEST}"])
         known = _known_sources(writer)
         extraction, changed = Extraction(store), []
         for bundle in bundles(_recognised(files, known, engine, progress)):
@@ -75,6 +77,25 @@ def extract_with(engine: Engine, roots: Sequence[str], store: str, progress: Pro
     if not extraction.with_outcome("parsed"):
         raise _nothing_found(roots, extraction)
     return extraction
+
+
+def _able_to_reach(engine: Engine, paths: Sequence[str]) -> Engine:
+    if isinstance(engine, LocalEngine):
+        # HDFS is reached through a JVM in this process, which does not survive a fork.
+        return LocalEngine(slots=1) if any(path.lower().startswith("hdfs:") for path in paths) else engine
+    if problems := list(filter(None, engine.map(_out_of_reach, paths))):
+        raise Error(
+            f"the executors cannot reach {problems[0]}; logs and the store (by default beside the model) must be on "
+            "a file system that they share, such as HDFS or S3, and they need its credentials"
+        )
+    return engine
+
+
+def _out_of_reach(path: str) -> str | None:
+    try:
+        return None if filesystem_of(path).kind(path) else path
+    except OSError as error:
+        return f"{path} ({error.strerror or error})"
 
 
 def _known_sources(writer: Writer) -> dict[str, Source]:

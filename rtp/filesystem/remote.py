@@ -1,0 +1,143 @@
+"""Object stores and HDFS, through pyarrow.fs. What follows the host in a URI is taken literally, as Hadoop takes it."""
+
+import os
+import posixpath
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import IO, Any, Literal
+
+import pyarrow as pa
+from pyarrow import fs
+
+from ..errors import Error
+from .base import Entry
+from .lease import Lease
+from .readahead import reading_ahead
+
+_ARROW_SCHEMES = {"s3": "s3", "s3a": "s3", "gs": "gs", "abfs": "abfs", "abfss": "abfss", "hdfs": "hdfs"}
+
+_leases: dict[Lease, str] = {}
+"""Those that this process holds, and the folder that each guards."""
+
+
+class RemoteFileSystem:
+    """The bucket, container or cluster that a path is in."""
+
+    def __init__(self, path: str) -> None:
+        scheme, _, rest = path.partition("://")
+        host = rest.partition("/")[0]
+        if ":" in host.rpartition("@")[0]:
+            raise Error(
+                f"a password in a path ({scheme}://...@) would be saved in the store; set it in the environment"
+            )
+        if scheme.lower() not in _ARROW_SCHEMES:
+            known = ", ".join(f"{name}://" for name in ("file", *_ARROW_SCHEMES))
+            raise Error(f"{path}: rtp cannot open {scheme}:// paths; it knows {known}")
+        self._root = f"{scheme}://{host}"
+        self._arrow_root = f"{_ARROW_SCHEMES[scheme.lower()]}://{host}/"
+
+    def kind(self, path: str) -> Literal["file", "folder"] | None:
+        with self._at(path) as (files, inner):
+            found = files.get_file_info(inner).type
+        if found == fs.FileType.NotFound:
+            return None
+        return "folder" if found == fs.FileType.Directory else "file"
+
+    def names(self, folder: str) -> list[str]:
+        with self._at(folder) as (files, inner):
+            return [info.base_name for info in files.get_file_info(fs.FileSelector(inner, allow_not_found=True))]
+
+    def walk(self, path: str) -> Iterator[Entry]:
+        with self._at(path) as (files, inner):
+            found = [files.get_file_info(inner)]
+            if not found[0].is_file:
+                found = files.get_file_info(fs.FileSelector(inner, allow_not_found=True, recursive=True))
+        for info in sorted(found, key=lambda info: info.path):
+            if info.is_file:
+                yield Entry(path + info.path.removeprefix(inner.rstrip("/")), info.size, info.mtime_ns or 0)
+
+    def open(self, path: str) -> IO[bytes]:
+        with self._at(path) as (files, inner):
+            return reading_ahead(files.open_input_file(inner))
+
+    @contextmanager
+    def create(self, path: str) -> Iterator[IO[bytes]]:
+        with self._at(path) as (files, inner):
+            stream = files.open_output_stream(inner, compression=None)
+        with stream:
+            yield stream
+
+    def touch(self, path: str) -> None:
+        with self.create(path):
+            pass
+
+    def replace(self, path: str, content: bytes) -> None:
+        """Atomic, except that on HDFS the file is absent for a moment: libhdfs cannot rename over a file."""
+        # Even on S3 a draft is needed, because pyarrow completes an upload that was interrupted.
+        folder, name = posixpath.split(path)
+        draft = f"{folder}/.{name}.{os.urandom(4).hex()}.tmp"
+        try:
+            with self.create(draft) as file:
+                file.write(content)
+            self.move(draft, path)
+        except BaseException:
+            with suppress(OSError):
+                self.delete(draft)
+            raise
+
+    def move(self, path: str, to: str) -> None:
+        _check_leases(to)
+        with self._at(path) as (files, source), self._at(to) as (_, target):
+            try:
+                files.move(source, target)
+            except pa.ArrowNotImplementedError:  # Azure without a hierarchical namespace
+                files.copy_file(source, target)
+                files.delete_file(source)
+
+    def make_folder(self, path: str) -> None:
+        if not self.kind(path):
+            with self._at(path) as (files, inner):
+                files.create_dir(inner)
+
+    def delete(self, path: str) -> None:
+        _check_leases(path)
+        with self._at(path) as (files, inner), suppress(FileNotFoundError):
+            files.delete_file(inner)
+
+    def delete_folder(self, path: str) -> None:
+        with self._at(path) as (files, inner), suppress(FileNotFoundError):
+            files.delete_dir(inner)
+
+    @contextmanager
+    def lock(self, path: str, waiting: Callable[[], None]) -> Iterator[None]:
+        """A lease on the folder that `path` is in. Should it lapse, nothing there can be moved or deleted."""
+        lease = Lease(self, path)
+        with lease.held(waiting):
+            _leases[lease] = f"{posixpath.dirname(path)}/"
+            try:
+                yield
+            finally:
+                del _leases[lease]
+
+    @contextmanager
+    def _at(self, path: str) -> Iterator[tuple[Any, str]]:
+        """pyarrow's file system, and its name for the path."""
+        try:
+            files, base = _connect(self._arrow_root, os.getpid())
+            rest = path.removeprefix(self._root).lstrip("/")
+            yield files, posixpath.join(base, rest) if rest else base
+        except pa.ArrowException as error:
+            raise OSError(str(error)) from error
+
+
+@cache
+def _connect(root: str, process: int) -> tuple[Any, str]:
+    """Once for each process: a forked worker must neither use nor close its parent's connections."""
+    files, base = fs.FileSystem.from_uri(root)
+    return files, base
+
+
+def _check_leases(path: str) -> None:
+    if any(path.startswith(folder) and lease.lapsed for lease, folder in list(_leases.items())):
+        raise OSError("its lock could not be renewed in time, so another writer may have taken over; try again")

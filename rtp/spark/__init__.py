@@ -1,0 +1,1 @@
+"""Doing rtp's work on a Spark cluster. Only `mllib` imports pyspark before it is needed."""

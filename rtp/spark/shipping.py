@@ -1,0 +1,44 @@
+"""Sending rtp's own code with the job, so that executors need not have it and never run another release."""
+
+import atexit
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any
+from weakref import WeakSet
+
+_PACKAGES = ("rtp", "rtp_parsers")
+
+_supplied: WeakSet[Any] = WeakSet()
+
+
+def ship_code(context: Any) -> None:
+    if context not in _supplied:
+        context.addPyFile(_archive())
+        _supplied.add(context)
+
+
+@cache
+def _archive() -> str:
+    """It lasts as long as this process, because an executor that joins late still fetches it."""
+    folder = Path(tempfile.mkdtemp(prefix="rtp-code-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    path = folder / f"{folder.name}.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for package in _PACKAGES:
+            for name, module in _modules(package, files(package)):
+                archive.writestr(name, module.read_bytes())
+    return str(path)
+
+
+def _modules(name: str, item: Traversable) -> Iterator[tuple[str, Traversable]]:
+    if item.is_dir():
+        for child in item.iterdir():
+            yield from _modules(f"{name}/{child.name}", child)
+    elif name.endswith(".py"):
+        yield name, item
