@@ -34,7 +34,7 @@ def parse_size(text: str) -> float:
 def parse_duration(text: str) -> float:
     """Seconds, from 90, 45m, 1h 30m, 1:30:00 or Slurm's 1-12:00:00."""
     plain = text.strip().lower()
-    if re.fullmatch(_NUMBER, plain):
+    if re.fullmatch(_NUMBER, plain) and math.isfinite(float(plain)):
         return float(plain)
     if clock := _CLOCK.fullmatch(plain):
         days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())

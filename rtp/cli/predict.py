@@ -135,7 +135,9 @@ def _case(predictor: Predictor, row: Row) -> list[str]:
 
 def _described(predictor: Predictor, row: Row) -> str:
     cores, size = _case(predictor, row)
-    return ", ".join(filter(None, [cores and f"{cores} {'core' if cores == '1' else 'cores'}", size]))
+    return ", ".join(
+        filter(None, [cores and f"{cores} {'core' if cores == '1' else 'cores'}", size and f"size {size}"])
+    )
 
 
 def _warnings(predictor: Predictor, rows: list[Row]) -> list[str]:

@@ -1,6 +1,6 @@
 """A user's table as a DataFrame with our column names, in which each column is floats, times or text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,6 +30,8 @@ Keep = Callable[[str], bool]
 class UserTable:
     origin: str
     """The file, or a word for a table in memory."""
+    headers: list[str]
+    """As the user wrote them, with those that were not read."""
     frame: pd.DataFrame
     row_names: NDArray[Any]
     row_word: str
@@ -55,7 +57,7 @@ def read_user_table(path: str, mapping: Mapping[str, str], keep: Keep = lambda n
             columns = {name: _text_column(table, header, name) for name, header in headers.items()}
     except (ParseError, pa.ArrowException) as error:
         raise Error(f"{shown(path)}: {error}") from error
-    return _checked(columns, UserTable(shown(path), pd.DataFrame(), np.array(table.lines), "line"))
+    return _checked(columns, UserTable(shown(path), table.names, pd.DataFrame(), np.array(table.lines), "line"))
 
 
 def as_user_table(
@@ -64,13 +66,17 @@ def as_user_table(
     headers = _kept_headers(list(frame.columns), mapping, keep, origin)
     columns = {name: _frame_column(frame[header], name) for name, header in headers.items()}
     scalars = {name: values for name, values in columns.items() if values is not None}
-    return _checked(scalars, UserTable(origin, pd.DataFrame(), frame.index.to_numpy(), "row"))
+    return _checked(
+        scalars, UserTable(origin, list(map(str, frame.columns)), pd.DataFrame(), frame.index.to_numpy(), "row")
+    )
 
 
-def check_mapping(table: UserTable, mapping: Mapping[str, str]) -> None:
-    for name, theirs in mapping.items():
-        if column_key(name) not in table.frame:
-            raise Error(f"{table.origin} has no column {theirs!r}; it has {listed(list(table.frame.columns), 12)}")
+def check_mapping(mapping: Mapping[str, str], tables: Sequence[UserTable]) -> None:
+    headers = [header for table in tables for header in table.headers]
+    for theirs in mapping.values():
+        if column_key(theirs) not in map(column_key, headers):
+            origins = " or ".join(table.origin for table in tables) or "any table"
+            raise Error(f"there is no column {theirs!r} in {origins}; there are {listed(headers, 12) or 'none'}")
 
 
 def frame_of(columns: Mapping[str, NDArray[Any]], rows: int) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from ..store.extraction import Extraction, extract_with
 from ..units import counted, listed
 from .frames import UserTable, as_user_table, check_mapping, read_user_table
 from .grouping import regroup
-from .meta import join_meta, read_meta
+from .meta import Meta, join_meta, read_meta
 from .provenance import add_provenance
 from .selection import add_requested, choose_attributes, matches
 from .spark_runs import observe_spark_runs
@@ -47,13 +47,15 @@ class HistoryReader:
     def read(self) -> History:
         self._notes = []
         tables, stores = self._tables_and_stores()
+        metas = [read_meta(locate(path), self.options.columns) for path in self.options.meta]
+        check_mapping(self.options.columns, [*tables, *(meta.table for meta in metas)])
         sources = [observe_table(table) for table in tables]
         stored = [observe(store) for store in stores for observe in (observe_spark_runs, observe_workflow_tasks)]
         sources += filter(None, stored)
         if not any(len(source.facts) for source in sources):
             raise Error(f"{self._described()} holds no run")
         machines = {host: scores for store in stores for host, scores in stored_machines(store).items() if scores}
-        self._enrich(sources, machines)
+        self._enrich(sources, metas, machines)
         groups = self._grouped(sources)
         hints = sorted({hint for store in stores for hint in stored_hints(store)})
         notes = [*(note for source in sources for note in source.notes), *self._notes]
@@ -71,8 +73,6 @@ class HistoryReader:
         else:
             paths = {path: kind_of(path) for path in located(self.source)}
             tables = [read_user_table(path, mapping, self._is_needed) for path in paths if paths[path] == "table"]
-        for table in tables:
-            check_mapping(table, mapping)
         if models := [path for path, kind in paths.items() if kind == "model"]:
             raise Error(f"{shown(models[0])} is a model, and this needs the runs: give logs, a store or a table")
         stores = [path for path, kind in paths.items() if kind == "store"]
@@ -96,11 +96,10 @@ class HistoryReader:
         essential = has_role(column) or column in (*DESCRIPTIVE, *DAG_FEATURES, HOST, "started_at")
         return attributes is None or essential or matches(column, [*attributes, *self.options.columns])
 
-    def _enrich(self, sources: Sequence[Observations], machines: Machines) -> None:
+    def _enrich(self, sources: Sequence[Observations], metas: Sequence[Meta], machines: Machines) -> None:
         for source in sources:
             _add_benchmarks(source, machines)
-        for path in self.options.meta:
-            meta = read_meta(locate(path), self.options.columns)
+        for meta in metas:
             self._notes += meta.notes + join_meta(meta, sources)
             for host, scores in meta.machines.items():
                 machines[host] = machines.get(host, {}) | scores

@@ -18,7 +18,6 @@ from ..columns import HOST, has_role
 from ..errors import Error
 from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE
 from ..options import HistoryOptions
-from ..units import listed
 from .frames import frame_of, numbers_if_possible, texts
 from .table import AFTER_RUN
 from .types import Observations
@@ -45,11 +44,11 @@ def add_requested(sources: Sequence[Observations], patterns: Sequence[str]) -> N
         for source in sources:
             if name in _ON_REQUEST and name in source.facts and name not in source.attributes:
                 source.attributes[name] = pd.Series(texts(source.facts[name]), dtype=object)
-        available = sorted({column for source in sources for column in source.attributes.columns})
+        available = (column for source in sources for column in source.attributes.columns)
         if not any(matches(column, [name]) for column in available):
             if name in AFTER_RUN:
                 raise Error(f"{name} is known only after a run, so it cannot be an attribute")
-            raise Error(f"there is no attribute {name!r}; there are {listed(available, 15)}")
+            raise Error(f"there is no attribute {name!r}; `rtp list --json` shows those that there are")
 
 
 def choose_attributes(

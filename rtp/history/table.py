@@ -71,7 +71,7 @@ def _runtime_s(table: UserTable) -> "pd.Series[float]":
         if name in table.frame:
             return table.frame[name] * seconds
     raise Error(
-        f"{table.origin} has no column {RUNTIME}; it has {listed(list(table.frame.columns), 12)}. "
+        f"{table.origin} has no column {RUNTIME}; it has {listed(table.headers, 12)}. "
         f"Name the runtime's column and unit with --column, as in --column runtime_ms=NAME (or _s, _min, _h)"
     )
 

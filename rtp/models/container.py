@@ -74,11 +74,9 @@ class Documents:
                 content = io.BytesIO(file.read())
         with self._refusing_damage():
             self._archive = zipfile.ZipFile(content)
-        version = self.read(HEADER, _Versioned).format_version
+            version = msgspec.json.decode(self._member(f"{HEADER}.json"), type=_Versioned).format_version
         if version > FORMAT_VERSION:
-            raise Error(
-                f"{shown(path)}: the model has format {version}, and this rtp reads up to {FORMAT_VERSION}; upgrade rtp"
-            )
+            raise Error(f"{shown(path)}: the model's format ({version}) is newer than this rtp; upgrade rtp")
 
     def read(self, name: str, document: type[Document]) -> Document:
         def array(_: type, value: object) -> Any:

@@ -1,0 +1,125 @@
+import numpy as np
+import pandas as pd
+import pytest
+from synthetic import scaling_runs
+
+import rtp
+
+CASES = pd.DataFrame({"cores": [3, 12], "data_size": [15, 30]})
+RUNS = scaling_runs()
+CLEAN = RUNS.to_csv(index=False)
+
+
+def answers(source, **options):
+    return list(rtp.train(source, "ernest", **options).predict(CASES).predicted_s)
+
+
+def attributes(runs, **options):
+    return rtp.train(runs, "last-run", **options).group().evidence.varied
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        RUNS.to_csv(index=False, sep=";", decimal=",").encode(),
+        CLEAN.replace("app,cores,data_size,runtime_s", "App, CPUs ,Data Size,RUNTIME_S").encode(),
+        CLEAN.replace("\n", "\n\n,,,\n").encode(),
+        f"Nightly runs\nexported on Monday\n\n{CLEAN}".encode(),
+        RUNS.to_csv().encode(),
+        RUNS.to_parquet(),
+    ],
+    ids=["bom", "utf-16", "crlf", "decimal-comma", "headers", "blank-rows", "title", "index-column", "parquet"],
+)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
+    (tmp_path / "runs.csv").write_bytes(content)
+    assert answers(tmp_path / "runs.csv") == pytest.approx(answers(RUNS))
+    assert attributes(tmp_path / "runs.csv") == ["cores", "data_size"]
+
+
+def test_thousands_separators_are_read_or_refused_with_the_line(tmp_path):
+    path = tmp_path / "runs.csv"
+    path.write_text('cores,runtime_s\n1,"2,400.5"\n2,"1,200"\n')
+    assert rtp.train(path, "last-run").predict(CASES).predicted_s[0] == pytest.approx(1200)
+    path.write_text("cores\truntime_s\n1\t2,400\n2\t1,200\n")
+    with pytest.raises(rtp.Error, match=r"runs\.csv.*line 2"):
+        rtp.train(path)
+
+
+def test_other_column_names_and_units_are_mapped_and_remembered(tmp_path):
+    theirs = pd.DataFrame({"nContainers": RUNS.cores, "GB": RUNS.data_size, "Took": RUNS.runtime_s * 1000})
+    mapping = {"cores": "nContainers", "data_size": "GB", "runtime_ms": "Took"}
+    rtp.train(theirs, "ernest", columns=mapping).save(tmp_path / "model")
+    for cases in (CASES, CASES.rename(columns=mapping)):
+        assert list(rtp.load(tmp_path / "model").predict(cases).predicted_s) == pytest.approx(answers(RUNS))
+    with pytest.raises(rtp.Error, match=r"no column runtime_s.*--column"):
+        rtp.train(theirs)
+    with pytest.raises(rtp.Error, match="no column 'nodes'"):
+        rtp.train(RUNS, columns={"cores": "nodes"})
+
+
+def test_sizes_and_runtimes_may_carry_units():
+    runs = pd.DataFrame({"data_size": ["1.5 GB", "2GiB"], "runtime_s": ["1m 30s", "0:02:00"]})
+    predictor = rtp.train(runs, "last-run")
+    span = predictor.group().evidence.numbers["data_size"]
+    assert (span.low, span.high) == (1.5e9, 2**31)
+    assert predictor.predict(runs).predicted_s[0] == pytest.approx(120)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("0,5,10", "cores is 0"), ("2,-5,10", "data_size is -5"), ("2,5,-1", "runtime_s is -1"), ("two,5,10", "two")],
+)
+def test_an_impossible_value_is_named_by_line(tmp_path, row, message):
+    (tmp_path / "runs.csv").write_text(f"cores,data_size,runtime_s\n4,5,10\n\n{row}\n")
+    with pytest.raises(rtp.Error, match=rf"runs\.csv.*line 4.*{message}"):
+        rtp.train(tmp_path / "runs.csv")
+
+
+def test_zero_sizes_zero_runtimes_and_gaps_are_ordinary():
+    runs = pd.DataFrame({"cores": [1, None, 2, 2], "data_size": [0, 5, None, 1], "runtime_s": [0, 4, 2, None]})
+    predictor = rtp.train(runs.convert_dtypes())
+    assert (predictor.predict(runs).predicted_s > 0).all()
+    assert predictor.notes == ["left out of training: 1 without a runtime"]
+
+
+def test_failed_rows_do_not_train():
+    runs = pd.concat([RUNS.assign(status="COMPLETED"), RUNS.assign(status="Failed", runtime_s=1)])
+    assert answers(runs) == pytest.approx(answers(RUNS))
+    assert rtp.train(runs, "ernest").notes == ["left out of training: 24 failed"]
+
+
+def test_ids_dates_and_after_run_columns_are_no_attributes():
+    rows = np.arange(len(RUNS))
+    runs = RUNS.assign(
+        job_id=rows * 7,
+        ticket=[f"T{row}" for row in rows],
+        day=[f"2025-01-{1 + row // 2:02}" for row in rows],
+        shuffle_read_bytes=RUNS.runtime_s * 1e6,
+        input_bytes=RUNS.runtime_s * 1e3,
+        disk=["ssd", "hdd"] * 12,
+    )
+    assert attributes(runs) == ["cores", "data_size", "disk"]
+    notes = " ".join(rtp.train(runs, "last-run").notes)
+    assert "only after a run: shuffle_read_bytes, input_bytes" in notes
+    assert "like ids: job_id, ticket" in notes
+    with pytest.raises(rtp.Error, match="known only after a run"):
+        rtp.train(runs, attributes=["shuffle_read_bytes"])
+
+
+def test_attributes_can_be_chosen_or_ignored():
+    runs = RUNS.assign(opt_a=[1, 2] * 12, opt_b=[1, 2, 3] * 8, k=[5, 6, 7, 9] * 6)
+    assert attributes(runs, attributes=["opt_*"]) == ["cores", "data_size", "opt_a", "opt_b"]
+    assert attributes(runs, ignore=["OPT_*", "cores"]) == ["data_size", "k"]
+    with pytest.raises(rtp.Error, match="no attribute 'kk'"):
+        rtp.train(runs, attributes=["kk"])
+
+
+def test_equal_task_names_in_two_workflows_stay_apart():
+    tasks = pd.DataFrame({"workflow": ["rna", "dna"], "task_type": "align", "runtime_s": [10, 500]})
+    predictor = rtp.train(tasks, "last-run")
+    assert list(predictor.predict(tasks).predicted_s) == pytest.approx([10, 500])
+    with pytest.raises(rtp.Error, match="could be dna/align, rna/align"):
+        predictor.predict(tasks.drop(columns="workflow"))
