@@ -14,6 +14,7 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 NO_SEPARATOR = "\x1f"
 SAMPLE_LINES = 200
 
+_ANY_SEPARATOR = re.compile(r"[\t;|,] *")
 _DECLARED = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
 
 
@@ -50,7 +51,7 @@ def find_layout(lines: Sequence[str]) -> Layout | None:
 
 
 def is_comment(first_cell: str) -> bool:
-    return first_cell.startswith("#") and not first_cell.startswith("#N/A")
+    return first_cell.startswith(("#", "```")) and not first_cell.startswith("#N/A")
 
 
 def without_empty_end(cells: list[str]) -> list[str]:
@@ -98,7 +99,7 @@ def _header(rows: list[_Row], typical: list[_Row]) -> _Row | None:
 
 def _single_column(lines: Sequence[str]) -> Layout | None:
     rows = [row for row in _rows(lines, NO_SEPARATOR) if not is_comment(row.cells[0])]
-    if not rows or rows[0].n_values:
+    if not rows or any(map(is_number, _ANY_SEPARATOR.split(rows[0].cells[0]))) or rows[0].n_values:
         return None
     header = rows[1] if len(rows) > 2 and rows[1].end > rows[0].end + 1 and not rows[1].n_values else rows[0]
     return Layout(NO_SEPARATOR, header.cells, header.end)

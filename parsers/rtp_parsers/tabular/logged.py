@@ -9,11 +9,13 @@ from itertools import chain, combinations, islice
 
 from ..errors import ParseError
 from .cells import MISSING, column_key
-from .layout import SAMPLE_LINES, Layout, without_empty_end
-from .rows import Row, rows_under
+from .layout import SAMPLE_LINES, Layout, is_comment, without_empty_end
+from .rows import Row, UnclosedQuoteError, rows_under
 from .table import Table
 
-_MOST_LINES_ABOVE = 12
+NUMBER = re.compile(r"[-+]?\d[\d.,'\u2019 \u00a0\u202f]*(?:[eE][-+]?\d+)?")
+
+MOST_LINES_ABOVE = 12
 _MOST_ATTEMPTS = 500
 _LONGEST_HEADER = 4000
 _BETWEEN_NAMES = re.compile(r'[^\w%" \n]+')
@@ -34,8 +36,8 @@ class Dialect:
 
 
 def find_header(lines: Sequence[str], dialect: Dialect) -> Layout | None:
-    for number, line in enumerate(lines[:_MOST_LINES_ABOVE], 1):
-        if line.startswith("```") or len(line) > _LONGEST_HEADER:
+    for number, line in enumerate(lines[:MOST_LINES_ABOVE], 1):
+        if (number > 1 and line.startswith("```")) or len(line) > _LONGEST_HEADER:
             break
         separator = max(gaps := Counter(_BETWEEN_NAMES.findall(line.lstrip("# "))), key=gaps.__getitem__, default=" ")
         names = [name.strip().strip('"') for name in line.lstrip("# ").split(separator.strip(" ") or None)]
@@ -52,7 +54,9 @@ class LoggedTable:
         self._layout, self._dialect = layout, dialect
         self._shapes = [(at, dialect.shapes[key]) for at, key in enumerate(self.keys) if key in dialect.shapes]
         self._multiline = [at for at, key in enumerate(self.keys) if key in dialect.multiline]
-        self._n_bad, self._first_bad, self._is_cut = 0, 0, False
+        self._free = [self.keys.index(key) for key in dialect.free_text if key in self.keys]
+        self._n_bad, self._first_bad = 0, 0
+        self._bad_end: str | None = None
         rows = self._whole_rows(self._split(self._watching_the_end(lines)))
         self._sample = list(islice(rows, SAMPLE_LINES))
         self._rest = rows
@@ -64,7 +68,8 @@ class LoggedTable:
     @property
     def is_genuine(self) -> bool:
         """False for documentation and source code that merely list the columns."""
-        return bool(self._sample) or (self._layout.header_end == 1 and (self._is_cut or not self._n_bad))
+        begins_with_names = self._layout.header_end == 1 and " " not in "".join(self._layout.names)
+        return bool(self._sample) or (begins_with_names and self._n_bad <= bool(self._bad_end))
 
     @property
     def sample(self) -> Table:
@@ -75,9 +80,8 @@ class LoggedTable:
     @property
     def remark(self) -> str | None:
         """What was amiss in the rows read so far."""
-        if self._n_bad:
-            return f"left out {self._n_bad} incomplete or damaged row(s), the first on line {self._first_bad}"
-        return "the last line does not end, so its last value may be cut off and was left out" if self._is_cut else None
+        bad_rows = f"left out {self._n_bad} incomplete or damaged row(s), the first on line {self._first_bad}"
+        return "; ".join(filter(None, (bad_rows if self._n_bad else None, self._bad_end))) or None
 
     def reject(self, number: int) -> None:
         self._n_bad += 1
@@ -86,19 +90,26 @@ class LoggedTable:
     def _watching_the_end(self, lines: Iterable[str]) -> Iterator[str]:
         separator = self._layout.separator
         for number, line in enumerate(lines, 1):
-            if not line.endswith("\n") and number > self._layout.header_end:
+            if not line.endswith("\n") and line.strip() and number > self._layout.header_end:
                 before, found, last = line.rpartition(separator)
-                if last.strip() not in MISSING and not last.endswith('"') and not self._dialect.uncut.search(last):
-                    self._is_cut, line = True, before + found + "-"
+                if last.strip() != "-" and not last.endswith('"') and not self._dialect.uncut.search(last):
+                    self._bad_end = "the last line does not end, so its last value may be cut off and was not used"
+                    line = before if self.keys[-1] in self._dialect.shapes else before + found + "-"
             yield line
 
     def _split(self, lines: Iterator[str]) -> Iterator[Row]:
         start = list(islice(lines, SAMPLE_LINES))
         if self._may_be_quoted(start):
-            return rows_under(self._layout, chain(start, lines))
+            try:
+                yield from rows_under(self._layout, chain(start, lines))
+            except UnclosedQuoteError as error:
+                self._bad_end = str(error)
+            return
         numbered = islice(enumerate(chain(start, lines), 1), self._layout.header_end, None)
-        rows = ((number, list(map(str.strip, line.split(self._layout.separator)))) for number, line in numbered)
-        return (row for row in rows if any(row[1]) and not row[1][0].startswith("#"))
+        for number, line in numbered:
+            cells = list(map(str.strip, line.split(self._layout.separator)))
+            if any(cells) and (self._multiline or not is_comment(cells[0])):
+                yield number, cells
 
     def _may_be_quoted(self, start: list[str]) -> bool:
         """A table that was saved again has quotes round awkward cells. In the original, a quote is only text."""
@@ -114,10 +125,7 @@ class LoggedTable:
         return has_quotes and all(len(row) >= len(self.keys) for row in rows[:-1] if any(row))
 
     def _whole_rows(self, fragments: Iterator[Row]) -> Iterator[Row]:
-        width = len(self.keys)
         for number, cells in self._joined(fragments) if self._multiline else fragments:
-            if len(cells) > width and not any(cells[width:]):
-                del cells[width:]
             if whole := next(filter(self._fits, self._readings(cells)), None):
                 yield number, whole
             elif not self._is_header(number, cells):
@@ -126,6 +134,7 @@ class LoggedTable:
     def _joined(self, fragments: Iterator[Row]) -> Iterator[Row]:
         """Puts together the rows whose cells span lines."""
         leading = [(at, shape) for at, shape in self._shapes if at < self._multiline[0]]
+        leading = [(at, shape) for at, shape in leading if at < min(self._free)] or leading
         first, row = 0, list[str]()
         for number, cells in fragments:
             begins = len(cells) > self._multiline[0] and all(shape.fullmatch(cells[at]) for at, shape in leading)
@@ -140,11 +149,11 @@ class LoggedTable:
 
     def _readings(self, cells: list[str]) -> Iterator[list[str]]:
         """The ways to make a row of the cells, if one or two of its values held the separator."""
-        excess = len(cells) - len(self.keys)
-        if excess == 0:
-            yield cells
-        elif excess > 0:
-            free = [self.keys.index(key) for key in self._dialect.free_text if key in self.keys]
+        width, free = len(self.keys), self._free
+        excess = len(cells) - width
+        if excess >= 0 and not any(cells[width:]):
+            yield cells[:width]
+        if excess > 0:
             ones = ({at: excess} for at in free)
             twos = ({a: share, b: excess - share} for a, b in combinations(free, 2) for share in range(1, excess))
             for shares in islice(chain(ones, twos), _MOST_ATTEMPTS):
@@ -154,7 +163,7 @@ class LoggedTable:
                 yield merged
 
     def _fits(self, cells: list[str]) -> bool:
-        return all(shape.fullmatch(cells[at]) or cells[at] in MISSING for at, shape in self._shapes)
+        return all(cells[at] in MISSING or shape.fullmatch(cells[at]) for at, shape in self._shapes)
 
     def _is_header(self, number: int, cells: list[str]) -> bool:
         keys = [column_key(cell) for cell in without_empty_end(cells)]

@@ -10,17 +10,26 @@ from .layout import Layout, is_comment
 Row = tuple[int, list[str]]
 
 
+class UnclosedQuoteError(ParseError):
+    def __init__(self, line: int) -> None:
+        super().__init__(f"line {line}: a quote is not closed, and takes in the lines after it")
+
+
 def rows_under(layout: Layout, lines: Iterable[str]) -> Iterator[Row]:
     """Each row's first line number and stripped cells, without blank rows, comments and repeats of the header."""
-    reader = csv.reader(islice(lines, layout.header_end, None), delimiter=layout.separator, skipinitialspace=True)
     names, number = layout.names, layout.header_end + 1
+
+    def body() -> Iterator[str]:
+        yield from islice(lines, layout.header_end, None)
+        if layout.header_end + reader.line_num >= number:  # the reader is still inside a row
+            raise UnclosedQuoteError(number)
+
+    reader = csv.reader(body(), delimiter=layout.separator, skipinitialspace=True)
     try:
         for row in reader:
             cells = list(map(str.strip, row))
             if any(cells) and not is_comment(cells[0]) and (cells[0] != names[0] or cells[: len(names)] != names):
                 yield number, cells
             number = layout.header_end + reader.line_num + 1
-    except csv.Error as error:
-        raise ParseError(
-            f"line {number}: a cell does not end ({error}). Look for a quote that is not closed"
-        ) from error
+    except csv.Error as error:  # a cell beyond the csv module's limit
+        raise UnclosedQuoteError(number) from error

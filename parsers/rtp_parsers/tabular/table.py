@@ -10,6 +10,7 @@ from ..files import LogFile
 from .cells import MISSING, UnclearCellError, column_key
 from .dates import Order, column_order, is_date, proven_orders, to_time
 from .layout import SAMPLE_LINES, Layout, find_layout
+from .margins import ends_in_totals, refuse_units
 from .numbers import Mark, column_mark, is_number, proven_marks, to_number
 from .rows import rows_under
 from .text import text_lines
@@ -92,6 +93,10 @@ def read_table(file: LogFile) -> Table:
         numbers.append(number)
         cells += row
     columns = {name: cells[index::width] for index, name in enumerate(layout.names) if name}
+    if numbers:
+        refuse_units(columns, numbers[0])
+        if ends_in_totals(columns):
+            columns, numbers = {name: column[:-1] for name, column in columns.items()}, numbers[:-1]
     return Table(columns, numbers, layout.separator)
 
 

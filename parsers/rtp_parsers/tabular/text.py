@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -15,6 +16,7 @@ _MARKS = (
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
 )
 _AS_WINDOWS = "rtp-cp1252"
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _INVISIBLE = ("\0", "\ufeff", "\u200b", "\x1a")
 
 
@@ -54,7 +56,7 @@ def _decoded(chunks: Iterator[bytes]) -> Iterable[str]:
         text = line_ends.decode(chunk, final=not chunk)
         for character in _INVISIBLE:
             text = text.replace(character, "")
-        yield text
+        yield _COLOUR.sub("", text)
 
 
 def _encoding(start: bytes) -> str:

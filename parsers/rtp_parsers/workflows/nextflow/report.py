@@ -50,7 +50,7 @@ def read_report(file: LogFile) -> Report:
         {key: str(value) for key, value in row.items() if value is not None and value not in MISSING}
         for row in payload.trace or ()
     )
-    tasks = sorted((fields for fields in rows if is_usable(fields, ["status"])), key=_order_of_ending)
+    tasks = sorted((fields for fields in rows if is_usable(fields)), key=_order_of_ending)
     processes = [entry if isinstance(entry, str) else entry.process for entry in payload.summary or ()]
     return Report(_pipeline(page[: data.start()].decode(errors="replace")), set(filter(None, processes)), tasks)
 

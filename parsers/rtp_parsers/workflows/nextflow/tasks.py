@@ -1,7 +1,6 @@
 """From the fields of a trace row or report entry to a task."""
 
 import re
-from collections.abc import Container
 from functools import lru_cache
 
 from ...files import fingerprint
@@ -33,14 +32,8 @@ def process_of(fields: Fields) -> str:
     return fields.get("process") or fields.get("name", "").partition(" (")[0]
 
 
-def is_usable(fields: Fields, columns: Container[str]) -> bool:
-    """Whether the row names its process, and says how the task ended if its table does."""
-    outcome = "status" if "status" in columns else "exit" if "exit" in columns else None
-    if outcome == "status" and fields.get("status", "").upper() not in STATUSES:
-        return False
-    if outcome == "exit":
-        fields["status"] = "COMPLETED" if whole(fields.get("exit")) == 0 else "FAILED"
-    return bool(process_of(fields))
+def is_usable(fields: Fields, needs_status: bool = True) -> bool:
+    return bool(process_of(fields)) and (fields.get("status", "").upper() in STATUSES or not needs_status)
 
 
 def is_cached(fields: Fields) -> bool:

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 
 from ...errors import ParseError
 from ...files import LogFile
-from ...tabular.dates import to_time
-from ...tabular.logged import Dialect, LoggedTable, find_header
-from ...tabular.numbers import plain_spelling
+from ...tabular.dates import Order, to_time
+from ...tabular.logged import NUMBER, Dialect, LoggedTable, find_header
+from ...tabular.numbers import Mark, plain_spelling
 from ...tabular.text import head_lines, text_lines
 from .columns import is_parameter
 from .tasks import STATUSES, Fields, is_usable
+from .values import whole
 
 _TELLTALES = {"task_id", "hash", "native_id", "status", "exit", "%cpu", "peak_rss", "rchar", "workdir"}
 _STATUS = "|".join(STATUSES)
-_TIME = re.compile(r"[\d.,+' \u00a0\u202fdhmse]+", re.IGNORECASE)
+_TIME = re.compile(rf"{NUMBER.pattern}|\d[\d., dhms]*", re.IGNORECASE)
 _REMEDY = "Add it to trace.fields in nextflow.config, or run with -with-report"
 
 
@@ -26,11 +27,11 @@ def _is_header(keys: set[str]) -> bool:
 _DIALECT = Dialect(
     is_header=_is_header,
     shapes={
-        "task_id": re.compile(r"[\d.,' \u00a0\u202f]+"),
+        "task_id": NUMBER,
         "hash": re.compile(r"\w\w/\w+|[0-9a-f]+", re.IGNORECASE),
-        "name": re.compile(r"[^()]+(?:\(.*\))?"),
+        "name": re.compile(r"[^(),;|]+(?:\(.*\))?"),
         "status": re.compile(_STATUS, re.IGNORECASE),
-        "exit": re.compile(r"-?[\d.,]+"),
+        "exit": NUMBER,
         "realtime": _TIME,
         "duration": _TIME,
     },
@@ -64,16 +65,26 @@ class Trace:
         marks = {key: mark for key in filter(is_parameter, table.keys) if (mark := sample.decimal_mark(key))}
         dates = {"submit", "start", "complete"}.intersection(table.keys)
         orders = {key: order for key in dates if (order := sample.date_order(key))}
+        try:
+            yield from self._rows(table, marks, orders)
+            self.remark = table.remark
+        except ParseError as error:  # the rows so far are sound, and so are the other files in the folder
+            self.remark = f"read only in part: {error}"
+
+    @staticmethod
+    def _rows(table: LoggedTable, marks: dict[str, Mark], orders: dict[str, Order]) -> Iterator[Fields]:
+        has_status, has_exit = "status" in table.keys, "exit" in table.keys
         for number, fields in table:
+            if has_exit and not has_status:
+                fields["status"] = "COMPLETED" if whole(fields.get("exit")) == 0 else "FAILED"
             for key in marks.keys() & fields.keys():
                 fields[key] = plain_spelling(fields[key], marks[key])
             for key in orders.keys() & fields.keys():
                 fields[key] = str(to_time(fields[key], orders[key]))
-            if is_usable(fields, table.keys):
+            if is_usable(fields, needs_status=has_status):
                 yield fields
             else:
                 table.reject(number)
-        self.remark = table.remark
 
 
 def _check_columns(keys: set[str]) -> None:

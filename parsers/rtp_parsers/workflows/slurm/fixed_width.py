@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-SEPARATOR = "\x1f"
+from ...tabular.logged import MOST_LINES_ABOVE
 
+_SEPARATOR = "\x1f"
 _RULER = re.compile(r" *-+(?: +-+)+\s*")
-_MOST_LINES_ABOVE = 12
 _CUT_HEADERS = {"TimelimitR": "TimelimitRaw"}
 
 
 def find_ruler(lines: Sequence[str]) -> int | None:
-    return next((at for at, line in enumerate(lines[:_MOST_LINES_ABOVE]) if at and _RULER.fullmatch(line)), None)
+    return next((at for at, line in enumerate(lines[:MOST_LINES_ABOVE]) if at and _RULER.fullmatch(line)), None)
 
 
 def delimited(lines: Iterable[str], ruler_at: int, ruler: str) -> Iterator[str]:
@@ -23,9 +23,9 @@ def delimited(lines: Iterable[str], ruler_at: int, ruler: str) -> Iterator[str]:
             yield "\n"
         elif at == ruler_at - 1 or line.split() == header:
             header = line.split()
-            yield SEPARATOR.join(_CUT_HEADERS.get(name, name) for name in header) + "\n"
+            yield _SEPARATOR.join(_CUT_HEADERS.get(name, name) for name in header) + "\n"
         else:
             padded = line.encode()  # sacct counts bytes
             is_whole = line.endswith("\n") or len(padded) >= spans[-1].stop
             cells = (padded[span].decode(errors="ignore") for span in spans if is_whole or span.stop <= len(padded))
-            yield SEPARATOR.join(cells) + "\n"
+            yield _SEPARATOR.join(cells) + "\n"

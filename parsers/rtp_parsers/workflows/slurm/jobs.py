@@ -73,8 +73,10 @@ def _has_started(job: Job) -> bool:
 
 
 def _identity(job: Job) -> str:
-    """Ids are reused. Text is in local time and JSON in UTC."""
-    return fingerprint("slurm", job.id, job.name[:_NAME_WIDTH], within_quarter_hour(job.submitted_at or job.started_at))
+    """Ids are reused, also by a requeued job. Text is in local time and JSON in UTC."""
+    moment = within_quarter_hour(job.submitted_at or job.started_at)
+    evicted_after_s = _runtime_s(job) if STATUSES[job.state] == "evicted" else None
+    return fingerprint("slurm", job.id, job.name[:_NAME_WIDTH], moment, evicted_after_s)
 
 
 def _runtime_s(job: Job) -> float | None:
@@ -107,7 +109,7 @@ def _task(job: Job, run_id: str, position: int) -> WorkflowTask:
         system="slurm",
         task_type=kind.task_type,
         name=f"{job.name} ({job.id})" if job.name else job.id,
-        tag=kind.tag or array_index or (job.name if job.name != kind.task_type else "") or None,
+        tag=array_index if array_index and kind.tag in (None, job.name) else kind.tag,
         native_id=None if is_id_cut else job.id,
         parameters={name: str(value) for name, value in parameters.items() if value is not None},
         cpus=job.cpus or None,

@@ -14,7 +14,8 @@ _SNAKEMAKE_COMMENT = re.compile(r"rule_(?P<type>\w+?)(?:_wildcards_(?P<tag>.*))?
 _SNAKEMAKE_SCRIPT = re.compile(r"snakejob\.(?P<type>\w+)\.\d+\.sh")
 # A sample's name or accession: `align_SRR1234567`, `qc-sample12`, `call.chr7`.
 _SAMPLE = re.compile(
-    r"(?P<type>.+?)[-_. ](?P<tag>(?:[sed]r[rxs]|gsm|sample|sub|subject|s|chr|chunk|part|shard|fold|seed)[-_]?\d+)",
+    r"(?P<type>.+?)[-_. ]"
+    r"(?P<tag>(?:[sed]r[rxs]|gsm|sample|sub|subject|(?-i:S)|chr|chunk|part|shard|fold|seed)[-_]?\d+)",
     re.IGNORECASE,
 )
 
@@ -36,4 +37,5 @@ def kind_of(name: str, comment: str) -> Kind:
         return Kind(comment if comment.isidentifier() else UNNAMED)
     if match := _SAMPLE.fullmatch(name):
         return Kind(without_varying_parts(match["type"]) or UNNAMED, match["tag"])
-    return Kind(without_varying_parts(name) or UNNAMED)
+    task_type = without_varying_parts(name)
+    return Kind(task_type or UNNAMED, None if name == task_type else name)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from ...errors import ParseError
 from ...files import LogFile
 from ...tabular.dates import Order, to_time
-from ...tabular.logged import Dialect, LoggedTable, find_header
+from ...tabular.logged import NUMBER, Dialect, LoggedTable, find_header
 from ...tabular.numbers import whole_number
 from ...tabular.text import head_lines, text_lines
 from ..fields import amount, count, epoch_ms
@@ -17,6 +17,7 @@ _Fields = dict[str, str]
 
 _TELLTALES = {"state", "exitcode", "elapsed", "elapsedraw", "timelimit", "nodelist", "cputime", "totalcpu", "maxrss"}
 _TELLTALES |= {"alloccpus", "ncpus", "reqcpus", "reqmem", "alloctres"}
+_STATES = "|".join(STATUSES)
 _TIMES = {"submit", "start", "end"}
 _JOB_ID = re.compile(r"\d+(?:_\d+|_\[[^|]*|\+\d+)?(?:\.\S*)?_?\+?")
 _CLOCK = re.compile(r"(?:(?:(\d{1,6})-)?(\d{1,6}):)?(\d\d?):(\d\d(?:[.,]\d{1,6})?)")
@@ -34,14 +35,14 @@ _DIALECT = Dialect(
     shapes={
         "jobid": _JOB_ID,
         "jobidraw": _JOB_ID,
-        "state": re.compile(r"[A-Za-z_]+(?: [\w ]*)?\+?"),
+        "state": re.compile(rf"(?:{_STATES})(?: by\b.*)?|[A-Z_ ]+\+", re.IGNORECASE),
         "elapsed": re.compile(rf"{_CLOCK.pattern}|[\d:-]+\+|INVALID"),
-        "elapsedraw": re.compile(r"[\d.,' \u00a0\u202f]+"),
+        "elapsedraw": NUMBER,
         "exitcode": _EXIT_CODE,
     },
     free_text=("constraints", "submitline", "comment", "jobname", "alloctres", "reqtres", "nodelist", "workdir"),
     multiline=("submitline",),
-    uncut=re.compile(rf"(?:\d\d:\d\d:\d\d|\d[KMGT]|{'|'.join(STATUSES)})$"),
+    uncut=re.compile(rf"(?:\d\d:\d\d:\d\d|{_STATES})$"),
 )
 
 
@@ -166,7 +167,7 @@ def _resources(cell: str | None) -> _Fields:
 def _size(cell: str | None, bare_unit: str = " ") -> int | None:
     """Sizes and counts alike have suffixes in powers of 1024."""
     size = _SIZE.fullmatch(cell) if cell else None
-    return count(size[1].replace(",", "."), 1024 ** " KMGTP".index(size[2] or bare_unit)) if size else None
+    return count(size[1].replace(",", "."), 1024 ** " KMGTP".index(size[2] or bare_unit)) if size else count(cell)
 
 
 def _memory(cell: str, cpus: int | None, n_nodes: int | None) -> int | None:

@@ -1,0 +1,35 @@
+"""Rows that look like data but are not: units under the header, and totals at the foot."""
+
+import math
+import re
+
+from ..errors import ParseError
+from .cells import MISSING
+from .numbers import decimal_mark, is_number, to_number
+
+_UNIT = re.compile(r"[(\[].+[)\]]|[mµu]?s|secs?|seconds|mins?|minutes|h|hrs?|hours|[kmgt]i?b|bytes|%", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|average|avg|mean):?", re.IGNORECASE)
+
+
+def refuse_units(columns: dict[str, list[str]], line: int) -> None:
+    """Skipping the row would turn minutes into seconds, and keeping it would turn numbers into text."""
+    if any(is_number(cells[0]) for cells in columns.values()):
+        return
+    for name, (first, *rest) in columns.items():
+        values = [cell for cell in rest if cell not in MISSING]
+        if _UNIT.fullmatch(first) and values and all(map(is_number, values)):
+            raise ParseError(f"line {line} holds units, such as {first!r} for {name!r}. Remove that row")
+
+
+def ends_in_totals(columns: dict[str, list[str]]) -> bool:
+    """A job may be called `total` too, so the label alone is not enough."""
+    has_label = any(_TOTAL.fullmatch(cells[-1]) and cells.count(cells[-1]) == 1 for cells in columns.values())
+    return has_label and any(map(_sums_up, columns.values()))
+
+
+def _sums_up(cells: list[str]) -> bool:
+    *values, last = (to_number(cell, decimal_mark(cell) or ".") for cell in cells)
+    numbers = [value for value in values if value is not None]
+    if last is None or len(set(numbers)) < 2:
+        return False
+    return any(math.isclose(last, total, rel_tol=1e-3) for total in (sum(numbers), sum(numbers) / len(numbers)))

@@ -1,0 +1,173 @@
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+from helpers import FIXTURES, parse
+
+LOGS = FIXTURES / "nextflow"
+TRACE, RAW, REPORT = ((LOGS / name).read_text() for name in ("trace.txt", "raw_trace.csv", "report.html"))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(**files):
+        for name, content in files.items():
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return parse(*(tmp_path / name for name in files))
+
+    return read
+
+
+def column(tables, name):
+    return [task[name] for task in tables["workflow_tasks"]]
+
+
+def test_default_trace(read):
+    tables = read(trace=TRACE)
+    assert column(tables, "task_type") == ["INDEX", "ALIGN", "ALIGN", "ALIGN", "SUMMARY"]
+    assert column(tables, "tag") == [None, "liver, day 1", "gut", "liver, day 1", None]
+    assert column(tables, "status") == ["cached", "timeout", "succeeded", "succeeded", "succeeded"]
+    assert column(tables, "runtime_s") == [45.5, 3560, 2467, 5400, 0.733]
+    assert column(tables, "parameters") == [{}] * 5
+    gut = tables["workflow_tasks"][2]
+    assert gut["started_at"] == datetime(2025, 3, 14, 10, 28, 54, 500000, UTC)
+    assert (gut["peak_memory_bytes"], gut["cpu_s"]) == (6.5 * 2**30, pytest.approx(2467 * 3.805))
+    assert "trace.fields" in " ".join(tables["workflow_runs"][0]["hints"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        RAW,
+        RAW.replace(",", ";").replace(".", ",").replace(";1500000;", ";1.500.000;").replace(";125250", ";125.250"),
+        ("My run\n\n" + RAW.replace("realtime", " Realtime").replace("\n", "\r\n")).encode("utf-16"),
+        RAW.replace(",", "||"),
+        RAW.replace(",", " "),
+        RAW.replace(",125250", ",125250.0") + RAW.splitlines(keepends=True)[0],
+    ],
+)
+def test_raw_trace_with_the_users_columns(read, content):
+    tables = read(trace=content)
+    assert column(tables, "runtime_s") == [125.25, 3598, 61, 4.321]
+    assert column(tables, "status") == ["succeeded", "timeout", "failed", "succeeded"]
+    assert column(tables, "input_bytes") == [1_500_000, 98_000_000, 45_000_000, 2500]
+    assert column(tables, "parameters") == [{"coverage": value} for value in ("30.5", "61.25", "12.75", "8.5")]
+    assert set(column(tables, "workflow")) == {"LAB_CALLS"}
+    assert tables["sources"][0]["reason"] is None
+
+
+@pytest.mark.parametrize(
+    "name", ["syscr", "vol_ctxt", "%mem", "max_rss", "env", "realtime_min", "CO2e", "output_bytes"]
+)
+def test_what_is_measured_is_no_parameter(read, name):
+    assert column(read(trace=RAW.replace("coverage", name)), "parameters") == [{}] * 4
+
+
+def test_a_report_alone(read):
+    tables = read(report=REPORT)
+    assert column(tables, "runtime_s") == [45.512, 3560.1, 2467.325, 5400.21, 0.733]
+    assert set(column(tables, "workflow")) == {"expression"}
+    assert column(tables, "parameters") == [{}] * 5
+    assert [(row["host"], row["cpu_model"]) for row in tables["machines"]] == [("node1", "AMD EPYC 7543")]
+
+
+def test_trace_and_report_agree_on_identity_across_time_zones(read):
+    trace, report = read(trace=TRACE), read(report=REPORT)
+    assert column(trace, "attempt_id") == column(report, "attempt_id")
+    assert column(trace, "run_id") == column(report, "run_id")
+
+
+@pytest.mark.parametrize("columns", [range(14), (0, 3, 4, 8), (3, 4, 8, 2)])
+def test_trace_and_report_are_joined(read, columns):
+    trace = "".join("\t".join(line.split("\t")[at] for at in columns) + "\n" for line in TRACE.splitlines())
+    tables = read(a=trace, b=REPORT)
+    assert column(tables, "attempt") == [1, 1, 1, 2, 1]
+    assert column(tables, "peak_memory_bytes")[3] == (7 * 2**30 if 10 in columns else None)
+    assert len(tables["workflow_runs"]) == 1
+
+
+def test_a_resumed_run_keeps_its_pipeline_and_links_to_the_original(read):
+    header, _, _, gut, *_ = TRACE.splitlines(keepends=True)
+    again = "9\tee/000001\t8000\tSUMMARY (1)\tCOMPLETED\t0\t2025-03-15 08:00:00.000\t3s\t1s\t-\t-\t-\t-\t-\n"
+    tables = read(a=TRACE, b=REPORT, c=header + gut.replace("COMPLETED", "CACHED") + again)
+    original, cached = (task for task in tables["workflow_tasks"] if task["tag"] == "gut")
+    assert original["content_hash"] == cached["content_hash"]
+    assert original["attempt_id"] != cached["attempt_id"]
+    assert len(set(column(tables, "run_id"))) == 2
+    assert set(column(tables, "workflow")) == {"expression"}
+
+
+def test_a_bad_report_does_not_lose_the_trace(read):
+    tables = read(a=TRACE, b=REPORT[:900])
+    assert [source["outcome"] for source in tables["sources"]] == ["parsed", "failed"]
+    assert len(tables["workflow_tasks"]) == 5
+
+
+def test_a_report_without_tasks_still_names_the_pipeline(read):
+    report = REPORT[: REPORT.index('"trace":')] + '"trace":null, ' + REPORT[REPORT.index('"summary"') :]
+    tables = read(a=TRACE, b=report)
+    assert set(column(tables, "workflow")) == {"expression"}
+    assert "-with-trace" in tables["sources"][1]["reason"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'hash,status,name,script,realtime\na1/000001,COMPLETED,A (x,y),\n  "cut" -d, -f1\n  ,5s\n'
+        "a1/000002,COMPLETED,B,ls,7s\n",
+        "hash,status,tag,name,realtime\na1/000001,COMPLETED,x,y,A (x,y),5s\na1/000002,COMPLETED,-,B,7s\n",
+        "hash,status,name,realtime,script\na1/000001,COMPLETED,A (x,y),5s,\n # a,b\n ls\na1/000002,COMPLETED,B,7s,\n",
+        'hash,status,name,script,realtime\na1/000001,COMPLETED,"A (x,y)","\n ls ""a"",b\n",5s\n'
+        "a1/000002,COMPLETED,B,ls,7s\n",
+        "hash,status,name,script,realtime\na1/000001,COMPLETED,A (x,y),\n ls\n# done,5s\na1/000002,COMPLETED,B,ls,7s\n",
+    ],
+)
+def test_separators_and_line_ends_inside_cells(read, content):
+    tables = read(trace=content)
+    assert column(tables, "runtime_s") == [5, 7]
+    assert column(tables, "task_type") == ["A", "B"]
+
+
+def test_a_number_in_brackets_is_a_tag_only_if_it_cannot_be_an_index(read):
+    tables = read(trace="task_id,name,status,realtime\n3,A (2),COMPLETED,1s\n4,A (1001),COMPLETED,1s\n")
+    assert column(tables, "tag") == [None, "1001"]
+    assert len(set(column(tables, "attempt_id"))) == 2
+
+
+def test_duration_is_not_taken_for_runtime(read):
+    (source,) = read(trace="task_id,hash,name,status,duration\n1,a1/000001,A,COMPLETED,5m\n")["sources"]
+    assert source["outcome"] == "failed"
+    assert "trace.fields" in source["reason"]
+
+
+def test_damaged_rows_are_counted(read):
+    tables = read(trace=TRACE.replace("41m 7s", "soon"))
+    assert len(tables["workflow_tasks"]) == 4
+    assert tables["sources"][0]["reason"] == "left out 1 incomplete or damaged row(s), the first on line 4"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "trace {\n  fields = 'task_id,hash,name,status,realtime'\n}\n",
+        "trace.fields = 'task_id,hash,name,status,realtime'\n",
+        f"# Traces\n\nFor example:\n\n```\n{TRACE}```\n",
+        "name,status,duration\netl,COMPLETED,12\n",
+        "task_type,status,realtime,runtime_s\netl,COMPLETED,1,12\n",
+    ],
+)
+def test_other_files_are_not_claimed(read, content):
+    assert read(other=content)["sources"][0]["system"] is None
+
+
+def test_a_moved_trace_keeps_its_identity(tmp_path):
+    moved = parse(shutil.copy(LOGS / "trace.txt", tmp_path / "trace.txt.1"))
+    assert column(moved, "attempt_id") == column(parse(LOGS / "trace.txt"), "attempt_id")
+
+
+@pytest.mark.parametrize(("content", "step"), [(TRACE, 1), (RAW, 1), (REPORT, 37)], ids=["readable", "raw", "report"])
+def test_a_cut_log_never_invents_a_value(read, content, step):
+    whole = read(log=content)["workflow_tasks"]
+    for end in range(0, len(content), step):
+        for task, original in zip(read(log=content[:end])["workflow_tasks"], whole, strict=False):
+            assert all(value in (None, original[key]) for key, value in task.items() if key != "run_id"), end
