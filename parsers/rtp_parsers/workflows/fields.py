@@ -1,6 +1,5 @@
 """Single values as programs write them. What is absent, malformed or out of range is None."""
 
-import contextlib
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -10,11 +9,13 @@ _LAST_EPOCH_S = 2**33
 
 def amount(value: object, unit: float = 1) -> float | None:
     """A number that cannot be negative, times its unit."""
-    if isinstance(value, str | int | float) and not isinstance(value, bool):
-        with contextlib.suppress(ValueError, OverflowError):
-            number = float(value) * unit
-            return number if 0 <= number < _LARGEST else None
-    return None
+    if not isinstance(value, (str, int, float)) or isinstance(value, bool):
+        return None
+    try:
+        number = float(value) * unit
+    except (ValueError, OverflowError):
+        return None
+    return number if 0 <= number < _LARGEST else None
 
 
 def count(value: object, unit: float = 1) -> int | None:

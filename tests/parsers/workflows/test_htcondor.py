@@ -150,6 +150,13 @@ def test_a_history_ends_an_attempt_that_the_log_left_running(tmp_path):
     assert running["attempt_id"] == done["attempt_id"]
 
 
+def test_a_run_keeps_its_identity_when_its_first_job_starts_late(tmp_path):
+    early = event(0, "09:59:00", "Job submitted\n    DAG Node: a", cluster=6) + job(node="b")
+    before = tasks_of(tmp_path, {"w.dag.nodes.log": early})
+    after = tasks_of(tmp_path, {"w.dag.nodes.log": early + event(1, "10:05:00", "Job executing", cluster=6)})
+    assert [task["run_id"] for task in after] == [before[0]["run_id"]] * 2
+
+
 def test_a_job_is_followed_across_a_rotation(tmp_path):
     files = {"EventLog.old": job(ending=None), "EventLog": event(5, "10:03:00", SUCCESS)}
     assert picked(tasks_of(tmp_path, files), "status", "runtime_s") == [("succeeded", 120)]

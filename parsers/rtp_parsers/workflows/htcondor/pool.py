@@ -48,7 +48,7 @@ class Pool:
         fill_gaps(self.machines.setdefault(machine.host, machine), machine)
 
     def jobs(self) -> list[Job]:
-        """The jobs that started, in the order of their submission, without DAGMan's own."""
+        """In the order of their submission, without DAGMan's own and the NOOP nodes that it logs as cluster 0."""
         known: dict[JobId, list[Job]] = defaultdict(list)
         logged = [job for logs in self._logs_by_folder.values() for job in replay(logs)]
         stated = [job for log in self._jobstates for job in replay([log])]
@@ -58,7 +58,7 @@ class Pool:
                 known[job.id].append(job)
             else:
                 _absorb(same, job)
-        jobs = [job for same_id in known.values() for job in same_id if job.attempts and not job.description.is_dagman]
+        jobs = [job for same_id in known.values() for job in same_id if job.id[0] and not job.description.is_dagman]
         for job in jobs:
             for attempt in job.attempts:
                 attempt.host = self._hosts_by_ip.get(attempt.host or "", attempt.host)

@@ -30,7 +30,7 @@ def rows(jobs: Sequence[Job], pool: Pool, plans: Plans) -> Iterator[Record]:
         dag = plans.dag(first)
         name = posixpath.basename(dag.path) if dag else dag_name(first) or first.description.batch_name
         run = WorkflowRun(
-            run_id=fingerprint("run", first.identity),
+            run_id=fingerprint("htcondor run", first.id[0], first.stamp),
             source=first.source,
             system="htcondor",
             workflow=without_varying_parts(name.removesuffix(".dag")) or None,
@@ -76,7 +76,7 @@ def _tasks(jobs: list[Job], run: WorkflowRun, plans: Plans) -> Iterator[Workflow
     for job in jobs:
         names[job.node][_name(job)] = None
     tries: Counter[str] = Counter()
-    for job in jobs:
+    for job in (job for job in jobs if job.attempts):
         dag = plans.dag(job)
         node = dag.nodes[job.node] if dag else Node(submit_file=job.description.submit_file)
         task_type = _task_type(job, node, plans.submit(job, dag))

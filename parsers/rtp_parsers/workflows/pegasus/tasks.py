@@ -9,7 +9,7 @@ from ...files import fingerprint
 from ...names import without_varying_parts
 from ...schema import Record
 from ..arguments import parameters_of
-from ..fields import amount, total
+from ..fields import amount, epoch_ms, total
 from ..htcondor import naming
 from ..htcondor.records import Job
 from ..htcondor.tasks import task_of
@@ -100,7 +100,7 @@ def _identity(record: Invocation) -> str:
 
 def _from_record(record: Invocation, name: str, inputs: dict[str, int | None], run: WorkflowRun) -> WorkflowTask:
     has_exited, signal = record.raw_status >= 0 and not record.raw_status & 0x7F, record.raw_status & 0x7F
-    is_timed = record.started_at is not None and record.runtime_s is not None
+    started_at, runtime_s = record.started_at, record.runtime_s
     return WorkflowTask(
         attempt_id=_identity(record),
         run_id=run.run_id,
@@ -117,11 +117,11 @@ def _from_record(record: Invocation, name: str, inputs: dict[str, int | None], r
         queue=record.site or None,
         host=record.machine.host if record.machine else None,
         machine_type=record.machine.cpu_model if record.machine else None,
-        started_at=record.started_at,
-        ended_at=round((record.started_at or 0) + (record.runtime_s or 0) * 1000) if is_timed else None,
+        started_at=started_at,
+        ended_at=None if started_at is None or runtime_s is None else epoch_ms(started_at / 1000 + runtime_s),
         status="succeeded" if record.raw_status == 0 else "timeout" if signal in _TIME_LIMIT_SIGNALS else "failed",
         exit_code=record.raw_status >> 8 if has_exited else None,
-        runtime_s=record.runtime_s,
+        runtime_s=runtime_s,
         cpu_s=record.cpu_s,
         peak_memory_bytes=record.peak_memory_bytes,
         output_bytes=total(record.outputs.values()),
@@ -131,7 +131,7 @@ def _from_record(record: Invocation, name: str, inputs: dict[str, int | None], r
 def _add_request(task: WorkflowTask, jobs: list[Job]) -> None:
     if job := next((job for job in jobs if job.native_id == task.native_id), None):
         task.submitted_at = job.submitted_at if job.zone_is_known else None
-        if task.status == "failed" and job.attempts[-1].status == "timeout":
+        if task.status == "failed" and job.attempts and job.attempts[-1].status == "timeout":
             task.status = "timeout"
     if job := job or next(iter(jobs), None):
         request = job.request

@@ -24,10 +24,13 @@ _MONTH_FIRST = re.compile(r"^(\d\d)-(\d\d)-(\d\d)T")  # as WfCommons' reader of 
 def read(bundle: Bundle) -> Iterator[Record]:
     (file,) = bundle
     instance = load_json(file.read(), Instance)
-    executed = [step for step in steps(instance.workflow) if _runtime_s(step) is not None]
+    listed = steps(instance.workflow)
+    executed = [step for step in listed if _runtime_s(step) is not None]
     if not executed:
         yield Source(path=file.path, outcome="skipped", reason="the instance has no task with a runtime")
         return
+    if untimed := len(listed) - len(executed):
+        yield Source(path=file.path, outcome="parsed", reason=f"tasks without a runtime left out: {untimed}")
     executed_at = instance.execution.executed_at or ""
     run = WorkflowRun(
         run_id=fingerprint("wfformat", instance.name, executed_at, sorted(_runtime_s(step) or 0 for step in executed)),
