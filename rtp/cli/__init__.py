@@ -13,9 +13,11 @@ from ..version import VERSION
 from .benchmark import benchmark
 from .evaluate import evaluate
 from .extract import extract
+from .limits import limits
 from .listing import list_groups
 from .output import complain
 from .predict import predict
+from .report import report
 from .train import train
 
 app = typer.Typer(
@@ -25,10 +27,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(predict)
+app.command()(limits)
 app.command("list")(list_groups)
 app.command()(extract)
 app.command()(train)
 app.command()(evaluate)
+app.command()(report)
 app.command()(benchmark)
 
 

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import Any
 
 import msgspec
@@ -54,6 +54,11 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, left: 
     for row in rows:
         table.add_row(*(Text(_printable(row[index])) for index in filled))
     Console(width=None if sys.stdout.isatty() else _UNBOUNDED_WIDTH).print(table)
+
+
+def to_stderr() -> AbstractContextManager[object]:
+    """For the explanation of a result that is itself meant to be saved or pasted."""
+    return redirect_stdout(sys.stderr)
 
 
 @contextmanager

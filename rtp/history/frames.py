@@ -1,6 +1,6 @@
 """A user's table as a DataFrame with our column names, in which each column is floats, times or text."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -71,12 +71,15 @@ def as_user_table(
     )
 
 
-def check_mapping(mapping: Mapping[str, str], tables: Sequence[UserTable]) -> None:
+def check_columns(named: Iterable[str], tables: Sequence[UserTable]) -> None:
     headers = [header for table in tables for header in table.headers]
-    for theirs in mapping.values():
+    for theirs in sorted(named):
         if column_key(theirs) not in map(column_key, headers):
-            origins = " or ".join(table.origin for table in tables) or "any table"
-            raise Error(f"there is no column {theirs!r} in {origins}; there are {listed(headers, 12) or 'none'}")
+            origins = " or ".join(table.origin for table in tables) or "the logs"
+            raise Error(
+                f"there is no column {theirs!r} in {origins}"
+                + (f"; there are {listed(headers, 12)}" if headers else "")
+            )
 
 
 def frame_of(columns: Mapping[str, NDArray[Any]], rows: int) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from ..spark.frames import SparkFrame, collect_table
 from ..spark.scratch import scratch_store
 from ..store.extraction import Extraction, extract_with
 from ..units import counted, listed
-from .frames import UserTable, as_user_table, check_mapping, read_user_table
+from .frames import UserTable, as_user_table, check_columns, read_user_table
 from .grouping import regroup
 from .meta import Meta, join_meta, read_meta
 from .provenance import add_provenance
@@ -28,7 +28,7 @@ from .selection import add_requested, choose_attributes, matches
 from .spark_runs import observe_spark_runs
 from .table import DESCRIPTIVE, observe_table
 from .types import Group, History, Machines, Observations
-from .workflow_tasks import observe_workflow_tasks, stored_hints, stored_machines
+from .workflow_tasks import map_parameters, observe_workflow_tasks, stored_hints, stored_machines
 
 Source = PathLike | Iterable[PathLike] | pd.DataFrame | SparkFrame
 
@@ -48,10 +48,11 @@ class HistoryReader:
         self._notes = []
         tables, stores = self._tables_and_stores()
         metas = [read_meta(locate(path), self.options.columns) for path in self.options.meta]
-        check_mapping(self.options.columns, [*tables, *(meta.table for meta in metas)])
-        sources = [observe_table(table) for table in tables]
-        stored = [observe(store) for store in stores for observe in (observe_spark_runs, observe_workflow_tasks)]
-        sources += filter(None, stored)
+        found = (observe(store) for store in stores for observe in (observe_spark_runs, observe_workflow_tasks))
+        stored = [source for source in found if source]
+        in_logs = {name for source in stored for name in map_parameters(source, self.options.columns)}
+        check_columns(set(self.options.columns.values()) - in_logs, [*tables, *(meta.table for meta in metas)])
+        sources = [*map(observe_table, tables), *stored]
         if not any(len(source.facts) for source in sources):
             raise Error(f"{self._described()} holds no run")
         machines = {host: scores for store in stores for host, scores in stored_machines(store).items() if scores}

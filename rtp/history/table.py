@@ -7,11 +7,12 @@ import pandas as pd
 
 from rtp_parsers.schema import columns
 from rtp_parsers.spark.records import SparkRun
+from rtp_parsers.tabular import column_key
 from rtp_parsers.workflows.records import WorkflowTask
 
 from ..columns import HOST, RUNTIME, RUNTIME_UNITS
 from ..errors import Error
-from ..models.data import DAG_FEATURES, Kind
+from ..models.data import DAG_FEATURES, DATA_SIZE, Kind
 from ..units import listed
 from .frames import UserTable, texts
 from .types import Observations
@@ -51,7 +52,8 @@ def observe_table(table: UserTable) -> Observations:
     unused = [name for name in after_run if name not in (*RUNTIME_UNITS, *DAG_FEATURES, "status")]
     notes = [f"not used, because known only after a run: {listed(unused, 10)}"] if unused else []
     attributes = frame.drop(columns=[*after_run, *DESCRIPTIVE, *times], errors="ignore")
-    return Observations(kind, attributes, facts, size_in_bytes=False, notes=notes)
+    headers = set(map(column_key, table.headers))
+    return Observations(kind, attributes, facts, "input_bytes" in headers and DATA_SIZE not in headers, notes)
 
 
 def group_names(frame: pd.DataFrame) -> "pd.Series[str]":

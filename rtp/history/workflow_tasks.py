@@ -1,7 +1,7 @@
 """Workflow tasks from a store."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rtp_parsers.tabular import column_key
 from rtp_parsers.workflows.records import Machine, WorkflowRun, WorkflowTask
 
-from ..columns import HOST, RUNTIME, has_role
+from ..columns import HOST, RUNTIME, as_numbers, has_role
 from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE
 from .frames import frame_of
 from .stored import read_frame
@@ -37,6 +37,19 @@ def observe_workflow_tasks(store: str) -> Observations | None:
     for name, values in _parameters(facts["parameters"], len(facts)).items():
         columns[f"{name}_parameter" if name in columns or has_role(name) else name] = values
     return Observations("task", frame_of(columns, len(facts)), facts, size_in_bytes=True)
+
+
+def map_parameters(tasks: Observations, mapping: Mapping[str, str]) -> list[str]:
+    """Gives the user's own trace columns the roles that `--column` names, and returns those that it found."""
+    found = [(column_key(ours), theirs) for ours, theirs in mapping.items() if column_key(theirs) in tasks.attributes]
+    for ours, theirs in found:
+        values = tasks.attributes.pop(column_key(theirs)).to_numpy()
+        if has_role(ours):
+            values = as_numbers(ours, values, lambda row: f"task {tasks.facts['name'].iloc[row]}")
+        tasks.attributes[ours] = pd.Series(values, dtype=values.dtype)
+        if ours == DATA_SIZE:
+            tasks.size_in_bytes = "bytes" in column_key(theirs)
+    return [theirs for _, theirs in found]
 
 
 def stored_machines(store: str) -> Machines:

@@ -1,0 +1,1 @@
+"""Time limits for task types, simple enough for a scheduler's own configuration to compute."""

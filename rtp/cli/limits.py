@@ -1,0 +1,73 @@
+"""`rtp limits`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..options import HistoryOptions
+from ..units import counted, format_duration, format_number, parse_duration
+from .opening import opened_history
+from .options import Json, Sources, items, option, pairs, with_shared_options
+from .output import print_json, print_table, say, to_stderr, warn
+
+if TYPE_CHECKING:
+    from ..advice.limits.planning import Limit, Limits
+
+
+@with_shared_options
+def limits(
+    sources: Sources,
+    emit: Annotated[str, option(metavar="FORMAT", help="nextflow, snakemake, slurm or htcondor.")],
+    history: HistoryOptions,
+    quantile: Annotated[float, typer.Option(metavar="SHARE", help="The share that should finish in time.")] = 0.99,
+    tiers: Annotated[str | None, option(metavar="TIMES", help="Your queues' limits, such as 30m,4h,2d.")] = None,
+    size_of: Annotated[
+        list[str] | None, option(metavar="PROCESS=GROOVY", help="For Nextflow: a process's input size.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Write a time limit for each task type, ready to paste. The backtest goes to stderr."""
+    from ..advice.limits.planning import plan_limits
+
+    tiers_s, expressions = [parse_duration(tier) for tier in items(tiers or "")], pairs("--size-of", size_of)
+    with opened_history(sources, history) as (past, _, _):
+        plan = plan_limits(past, emit.lower(), quantile=quantile, tiers_s=tiers_s, size_expressions=expressions)
+    if json:
+        print_json(plan)
+    else:
+        print(plan.config, end="", flush=True)
+        with to_stderr():
+            _show_backtest(plan)
+    warn(plan.warnings)
+    warn(past.reading_notes, "note")
+
+
+def _show_backtest(plan: "Limits") -> None:
+    say()
+    headers = ["name", "tasks", "limit", "backtest: timed out", "reserved hours", "requested hours"]
+    print_table(headers, map(_row, plan.limits), left=["name"])
+    total = plan.backtest
+    if not total.tasks:
+        say("\nThere are too few tasks for a backtest.")
+        return
+    say(f"\nLearned on the first 70% of each type and tried on the other {counted(total.tasks, 'task')}:")
+    for rule, timeouts, hours in (
+        ("these limits", total.timeouts, total.reserved_h),
+        ("twice the longest so far", total.twice_longest_timeouts, total.twice_longest_h),
+    ):
+        say(f"  {rule}: {timeouts / total.tasks:.1%} time out, {format_number(hours)} hours reserved")
+    if total.requesting_tasks:
+        requested, reserved = format_number(total.requested_h), format_number(total.reserved_for_requesting_h)
+        say(f"  {counted(total.requesting_tasks, 'task')} requested {requested} hours, against {reserved} with these")
+
+
+def _row(limit: "Limit") -> list[str]:
+    tested = limit.backtest
+    return [
+        limit.name,
+        f"{limit.tasks:,}",
+        " to ".join(format_duration(s).removesuffix(" 00s") for s in sorted({limit.lowest_s, limit.highest_s})),
+        f"{tested.timeouts:,} of {tested.tasks:,}" if tested.tasks else "",
+        f"{tested.reserved_h:,.1f}" if tested.tasks else "",
+        f"{tested.requested_h:,.1f}" if tested.requesting_tasks == tested.tasks > 0 else "",
+    ]
