@@ -11,13 +11,15 @@ from rtp_parsers.schema import Record
 from ..store.reader import read_rows
 from .frames import frame_of
 
+_BEST_TIMES_FIRST = ("started_at", "submitted_at", "ended_at")
+
 
 def read_frame(store: str, record: type[Record], columns: Sequence[str] | None = None) -> pd.DataFrame:
-    """Lists and maps are Python lists (of pairs, for maps), and `started_at` is also given as `started_s`."""
+    """Lists and maps are Python lists (of pairs, for maps), and `started_s` orders the rows in time."""
     table = read_rows(store, record, columns)
     frame = frame_of({name: _values(table[name]) for name in table.column_names}, len(table))
-    if "started_at" in frame:
-        frame["started_s"] = (frame["started_at"] - pd.Timestamp(0)).dt.total_seconds()
+    if times := [name for name in _BEST_TIMES_FIRST if name in frame]:
+        frame["started_s"] = (frame[times].bfill(axis=1)[times[0]] - pd.Timestamp(0)).dt.total_seconds()
     return frame
 
 
