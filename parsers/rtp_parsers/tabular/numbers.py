@@ -21,6 +21,7 @@ def _pattern(mark: str, thousands: str) -> re.Pattern[str]:
 
 
 _WITH_POINT, _WITH_COMMA = _pattern(".", ","), _pattern(",", ".")
+_SIMPLE = re.compile(r"[0-9]+(?:\.[0-9]+)?")  # most numbers, matched faster
 _PLAIN = {
     ".": str.maketrans("\u2212", "-", "," + _GAPS),
     ",": str.maketrans("\u2212,", "-.", "." + _GAPS),
@@ -39,7 +40,8 @@ def decimal_mark(cell: str) -> Mark | None:
 
 def to_number(cell: str, mark: Mark) -> float | None:
     try:
-        number = float(cell.translate(_PLAIN[mark]))
+        is_plain = mark == "." and cell.replace(".", "").isdecimal()
+        number = float(cell if is_plain else cell.translate(_PLAIN[mark]))
     except ValueError:
         return None
     return number if math.isfinite(number) else None
@@ -60,7 +62,7 @@ def plain_spelling(cell: str, mark: Mark) -> str:
 
 def column_mark(cells: Collection[str], separator: str, marks_elsewhere: Callable[[], set[Mark]]) -> Mark | None:
     """The decimal mark of a column with these distinct cells, or None if the column is not numeric."""
-    not_point = list(filterfalse(_WITH_POINT.fullmatch, cells))
+    not_point = list(filterfalse(_WITH_POINT.fullmatch, filterfalse(_SIMPLE.fullmatch, cells)))
     commas = [cell for cell in not_point if cell.lower() not in _NO_VALUE]
     if len(not_point) - len(commas) == len(cells) > 0 or not all(map(_WITH_COMMA.fullmatch, commas)):
         return None

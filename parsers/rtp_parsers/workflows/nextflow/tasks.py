@@ -121,11 +121,11 @@ def _take_input_bytes(parameters: Fields) -> int | None:
 
 def _times(fields: Fields) -> tuple[int | None, int | None, int | None]:
     """When it was submitted, started and ended. A default trace has only the first, and two durations."""
-    submitted, started, ended = (moment(fields.get(key)) for key in ("submit", "start", "complete"))
+    submitted, started, ended = map(moment, map(fields.get, ("submit", "start", "complete")))
     if ended is None and submitted and (duration := seconds(fields.get("duration"))) is not None:
-        ended = count(submitted + duration * 1000)
+        ended = submitted + round(duration * 1000)
     if started is None and ended and (realtime := seconds(fields.get("realtime"))) is not None:
-        started = count(max(ended - realtime * 1000, submitted or 0))
+        started = max(ended - round(realtime * 1000), submitted or 0)
     return submitted, started, ended
 
 

@@ -5,11 +5,12 @@ from functools import lru_cache
 
 from ...tabular.dates import to_time
 from ...tabular.numbers import whole_number
-from ..fields import amount, count, epoch_ms
+from ..fields import amount, count
 
-_NUMBER = r"(\d+(?:[.,]\d+)?)"
+_NUMBER = r"(\d{1,9}(?:[.,]\d+)?)"
 _DURATION = re.compile("".join(rf"(?:{_NUMBER} ?{unit} ?)?" for unit in ("d", "h", "m(?!s)", "s", "ms")), re.IGNORECASE)
 _UNITS_S = (86400, 3600, 60, 1, 0.001)
+_MOST_MS = 2**43
 _SIZE = re.compile(rf"{_NUMBER} ?([KMGTPE]?)B", re.IGNORECASE)
 
 
@@ -18,17 +19,17 @@ def seconds(cell: str | None) -> float | None:
     if not cell:
         return None
     if not (parts := _DURATION.fullmatch(cell)):
-        milliseconds = amount(whole_number(cell))
-        return None if milliseconds is None else milliseconds / 1000
+        milliseconds = whole_number(cell)
+        return None if milliseconds is None or not 0 <= milliseconds < _MOST_MS else milliseconds / 1000
     total = sum(float(part.replace(",", ".")) * unit for part, unit in zip(parts.groups("0"), _UNITS_S, strict=True))
-    return amount(round(total, 3))
+    return round(total, 3) if total * 1000 < _MOST_MS else None
 
 
 @lru_cache(maxsize=4096)
 def size_bytes(cell: str | None) -> int | None:
     if cell and (size := _SIZE.fullmatch(cell)):
         return count(size[1].replace(",", "."), 1024 ** " KMGTPE".index(size[2].upper() or " "))
-    return count(whole(cell))
+    return count(whole_number(cell)) if cell else None
 
 
 def whole(cell: str | None) -> int | None:
@@ -39,8 +40,9 @@ def share(percent: str | None) -> float | None:
     return amount(percent.rstrip("% ").replace(",", "."), 0.01) if percent else None
 
 
+@lru_cache(maxsize=16)
 def moment(cell: str | None) -> int | None:
     if not cell:
         return None
     milliseconds = to_time(cell) or whole_number(cell)
-    return epoch_ms(milliseconds / 1000) if milliseconds else None
+    return milliseconds if milliseconds and 0 < milliseconds < _MOST_MS else None
