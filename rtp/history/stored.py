@@ -1,6 +1,7 @@
 """A store's table as a DataFrame."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,8 @@ def read_frame(store: str, record: type[Record], columns: Sequence[str] | None =
     """Lists and maps are Python lists (of pairs, for maps), and `started_s` orders the rows in time."""
     table = read_rows(store, record, columns)
     frame = frame_of({name: _values(table[name]) for name in table.column_names}, len(table))
-    if times := [name for name in _BEST_TIMES_FIRST if name in frame]:
-        frame["started_s"] = (frame[times].bfill(axis=1)[times[0]] - pd.Timestamp(0)).dt.total_seconds()
+    if times := [frame[name] for name in _BEST_TIMES_FIRST if name in frame]:
+        frame["started_s"] = (reduce(pd.Series.fillna, times) - pd.Timestamp(0)).dt.total_seconds()
     return frame
 
 
