@@ -13,6 +13,7 @@ from rtp_parsers.workflows.records import Machine, WorkflowRun, WorkflowTask
 from ..columns import HOST, RUNTIME, as_numbers, has_role
 from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE
 from .frames import frame_of
+from .pipelines import infer_workflows
 from .stored import read_frame
 from .table import group_names
 from .types import Machines, Observations
@@ -28,6 +29,7 @@ def observe_workflow_tasks(store: str) -> Observations | None:
         return None
     runs = read_frame(store, WorkflowRun, ["run_id", "source"])
     facts["source"] = facts["run_id"].map(dict(zip(runs["run_id"], runs["source"], strict=True)))
+    facts["workflow"] = infer_workflows(facts)
     facts["id"], facts["group"] = facts["attempt_id"], group_names(facts)
     facts["left_out"] = _why_left_out(facts)
     facts["note"] = pd.Series(_DOUBTFUL, facts.index, object).where(facts["runtime_doubtful"], None)

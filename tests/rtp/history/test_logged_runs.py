@@ -27,6 +27,16 @@ def test_groups_can_be_overridden_by_pattern_folder_or_table(tmp_path):
     assert runs_by_group(tmp_path / "logs", meta=tmp_path / "meta.csv") == {"load": 2, "q52": 1}
 
 
+def test_equal_process_names_in_two_pipelines_stay_apart_and_a_partial_run_finds_its_own(tmp_path):
+    runs = {"rna": ["QC", "ALIGN", "COUNT"], "dna": ["QC", "ASSEMBLE", "POLISH"], "resumed": ["QC", "ALIGN"]}
+    for index, (folder, processes) in enumerate(runs.items()):
+        tasks = [
+            {"process": name, "tag": "a", "seconds": 5, "number": 10 * index + n} for n, name in enumerate(processes)
+        ]
+        write_trace(tmp_path / folder / "trace.txt", tasks)
+    assert runs_by_group(tmp_path) == {"rna/QC": 2, "dna/QC": 1, "ALIGN": 2, "COUNT": 1, "ASSEMBLE": 1, "POLISH": 1}
+
+
 def test_unfit_runs_are_left_out_and_counted(tmp_path):
     write_spark_log(tmp_path / "good", number=0)
     write_spark_log(tmp_path / "failed", number=1, result="JobFailed")
