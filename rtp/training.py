@@ -14,13 +14,18 @@ from numpy.typing import NDArray
 from .engine import Engine, Progress, no_progress, open_engine
 from .errors import Error
 from .filesystem import PathLike
+from .history.deployments import latest_deployment
 from .history.loading import Source, open_history
+from .history.traces import LoggedRun, read_traces, runs_to_replay
 from .history.types import Group, History, spell_tally
 from .models import registry
+from .models.auto.model import Auto
 from .models.contract import FeatureSet, FitOptions
 from .models.data import Runs
+from .models.deployment import Deployment
 from .models.evidence import Evidence
 from .models.group import GroupModel, SavedModel
+from .models.replay.fitting import fit_replayed
 from .options import HistoryOptions, TrainingOptions
 from .predictor import Predictor
 from .spark import placement
@@ -50,6 +55,9 @@ class _Lesson:
     notes: tuple[str, ...]
     identities: NDArray[np.uint64]
     fingerprint: str
+    deployment: Deployment | None
+    to_replay: list[LoggedRun]
+    stores: list[str]
 
 
 def train(
@@ -88,7 +96,9 @@ def train_history(
 ) -> Training:
     """Raises `rtp.Error` only if no group at all gets a model."""
     failed = {name: _unusable(group) for name, group in history.groups.items() if not group.runs.cases.count}
-    lessons = [_lesson(group, options, engine) for name, group in history.groups.items() if name not in failed]
+    lessons = [
+        _lesson(group, history.stores, options, engine) for name, group in history.groups.items() if name not in failed
+    ]
     earlier = previous.groups if previous else {}
     models = {
         lesson.name: earlier[lesson.name]
@@ -114,7 +124,7 @@ def _unusable(group: Group) -> str:
     return f"no usable run ({spell_tally(group.left_out)})"
 
 
-def _lesson(group: Group, options: TrainingOptions, engine: Engine) -> _Lesson:
+def _lesson(group: Group, stores: list[str], options: TrainingOptions, engine: Engine) -> _Lesson:
     runs, notes, identities = group.runs, tuple(group.notes), group.usable.identities
     options = replace(options, model=placement.model_for(options.model, runs, engine))
     columns = {**runs.cases.numbers, **runs.cases.labels}
@@ -122,7 +132,18 @@ def _lesson(group: Group, options: TrainingOptions, engine: Engine) -> _Lesson:
     attributes = [columns[name] for name in sorted(columns)]
     for column in (identities, runs.runtime_s, runs.started_s, *runs.dag.values(), *attributes):
         digest.update(column.tobytes())
-    return _Lesson(group.name, options.model, runs, group.size_in_bytes, notes, identities, digest.hexdigest())
+    return _Lesson(
+        name=group.name,
+        model_name=options.model,
+        runs=runs,
+        size_in_bytes=group.size_in_bytes,
+        notes=notes,
+        identities=identities,
+        fingerprint=digest.hexdigest(),
+        deployment=latest_deployment(group),
+        to_replay=runs_to_replay(group) if options.model == "auto" else [],
+        stores=stores,
+    )
 
 
 def _learn_all(
@@ -149,7 +170,7 @@ def _learn_all(
 def _learn(options: FitOptions, lesson: _Lesson) -> GroupModel | str:
     """The group's model, or why there is none: one group's failure must not cost the others theirs."""
     try:
-        model = registry.fit(lesson.model_name, lesson.runs, options)
+        model = _fit(lesson, options)
     except Error as error:
         return str(error)
     except Exception as error:
@@ -158,9 +179,17 @@ def _learn(options: FitOptions, lesson: _Lesson) -> GroupModel | str:
     return GroupModel(
         name=lesson.name,
         kind=lesson.runs.kind,
-        model=cast(SavedModel, model),
+        model=model,
         evidence=Evidence.of(lesson.runs, size_in_bytes=lesson.size_in_bytes),
         notes=lesson.notes,
         trained_on=lesson.identities,
         fingerprint=lesson.fingerprint,
+        deployment=lesson.deployment,
     )
+
+
+def _fit(lesson: _Lesson, options: FitOptions) -> SavedModel:
+    fit = partial(registry.fit, lesson.model_name, options=options)
+    if lesson.to_replay and (traces := read_traces(lesson.stores, lesson.to_replay)):
+        return fit_replayed(lesson.runs, traces, lambda runs: cast(Auto, fit(runs)))
+    return cast(SavedModel, fit(lesson.runs))

@@ -116,8 +116,18 @@ def _show(predictor: Predictor, rows: list[Row], labels: list[str], confidence: 
     ]
     print_table(headers, cells, left=["name", *labels])
     if len(groups) == 1:
+        _show_floor(predictor, rows)
         _show_estimates(predictor, rows)
         say(f"\n{groups[0].model.summary}")
+
+
+def _show_floor(predictor: Predictor, rows: list[Row]) -> None:
+    """Of the slowest case, if the sizes differ."""
+    if "floor_s" in rows[0]:
+        row = max(rows, key=lambda row: row["floor_s"])
+        sizes = {_case(predictor, other)[1] for other in rows}
+        scope = f" at size {_case(predictor, row)[1]}" if len(sizes) > 1 else ""
+        say(f"\nNo number of cores beats {format_duration(row['floor_s'])}{scope}. The cause is {row['floor_reason']}.")
 
 
 def _show_estimates(predictor: Predictor, rows: list[Row]) -> None:

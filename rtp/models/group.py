@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 from ..errors import Error
 from .auto.model import Auto
 from .data import CORES, DATA_SIZE, Cases, Floats, Kind
+from .deployment import Deployment
 from .evidence import Evidence
 from .published.model import Published
+from .replay.model import Floor, Replayed
 
 DEFAULT_CONFIDENCE = 0.9
 ESTIMATED = "estimated_"
 
-SavedModel = Auto | Published
+SavedModel = Auto | Published | Replayed
 """Every class of model that a file may hold."""
 
 
@@ -32,6 +34,8 @@ class Answer:
     high_s: Floats
     warnings: list[list[str]]
     estimates: dict[str, Floats]
+    floors: list[Floor] | None = None
+    """For each case, what no number of cores can beat. Only a replay can tell."""
 
     def columns(self) -> dict[str, Sequence[Any] | Floats]:
         """As `predict` gives them, to Python and as JSON."""
@@ -45,6 +49,7 @@ class Answer:
             "method": [self.method] * self.cases.count,
             "warnings": self.warnings,
             **{f"{ESTIMATED}{name}": values for name, values in self.estimates.items()},
+            **(_floor_columns(self.floors) if self.floors else {}),
         }
 
 
@@ -59,20 +64,25 @@ class GroupModel(msgspec.Struct, frozen=True, kw_only=True):
     """A hash of each run's identity, to tell new runs from those that the model has seen."""
     fingerprint: str
     """Of the runs and settings: while it is unchanged, training again would give the same model."""
+    deployment: Deployment | None = None
 
     def answer(self, cases: Cases, confidence: float = DEFAULT_CONFIDENCE) -> Answer:
         """The runtimes, each with a central interval that holds it with this confidence."""
         check_confidence(confidence)
         cases, assumptions = self._like_latest_run(cases)
         warnings = [[*self.notes, *self.model.notes, *assumptions] for _ in range(cases.count)]
-        for rows, doubt in self.evidence.doubts(cases):
+        replayed = self.model if isinstance(self.model, Replayed) else None
+        doubts = self.evidence.doubts(cases, cores_replayed=replayed is not None)
+        for rows, doubt in (*doubts, *(replayed.doubts(cases) if replayed else ())):
             for row in np.flatnonzero(rows):
                 warnings[row].append(doubt)
         cases = self.evidence.with_constants(cases)
         forecast = self.model.forecast(cases, [(1 - confidence) / 2, (1 + confidence) / 2])
         low_s, high_s = forecast.quantiles_s.T
-        estimates = dict(forecast.estimates)
-        return Answer(self.name, self.model.method, cases, forecast.predicted_s, low_s, high_s, warnings, estimates)
+        estimates, floors = dict(forecast.estimates), replayed.floors(cases) if replayed else None
+        return Answer(
+            self.name, self.model.method, cases, forecast.predicted_s, low_s, high_s, warnings, estimates, floors
+        )
 
     def _like_latest_run(self, cases: Cases) -> tuple[Cases, list[str]]:
         """An application's next run is like its last, unless told otherwise. Tasks have no such order."""
@@ -85,6 +95,14 @@ class GroupModel(msgspec.Struct, frozen=True, kw_only=True):
                     f"{name} not given, so taken from the latest run: {self.evidence.spell(name, latest)}"
                 )
         return Cases(cases.count, numbers, cases.labels), assumptions
+
+
+def _floor_columns(floors: list[Floor]) -> dict[str, Sequence[Any]]:
+    return {
+        "floor_s": [floor.runtime_s for floor in floors],
+        "floor_cause": [floor.cause for floor in floors],
+        "floor_reason": [floor.reason for floor in floors],
+    }
 
 
 def check_confidence(confidence: float) -> None:

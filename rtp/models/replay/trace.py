@@ -1,0 +1,62 @@
+"""What a log says happened. Times are seconds since the application started."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data import Floats
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """The task attempts of one stage, in order of launch."""
+
+    index: Floats
+    """Shared by a task's retries and speculative copies."""
+    launched_s: Floats
+    finished_s: Floats
+    deserialize_s: Floats
+    succeeded: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class LoggedStage:
+    """One stage attempt that ran at least one task."""
+
+    stage_id: int
+    attempt: int
+    name: str | None
+    job_id: int | None
+    parent_ids: list[int]
+    submitted_s: float
+    completed_s: float
+    task_cpus: float
+    attempts: Attempts
+
+
+@dataclass(frozen=True)
+class Cluster:
+    cores: int
+    """What the user asked for: under dynamic allocation, the cap."""
+    executor_cores: int | None
+    """None in local mode, where the cores are not divided up."""
+    dynamic: bool
+    changed_s: Floats
+    held: Floats
+    """The cores that it had from each of those moments on."""
+
+    def slots(self, cores: float, task_cpus: float) -> int:
+        """A task cannot straddle two executors."""
+        if not self.executor_cores or self.executor_cores < task_cpus:
+            return int(cores / task_cpus)
+        executors, rest = divmod(int(cores), self.executor_cores)
+        return executors * int(self.executor_cores / task_cpus) + int(rest / task_cpus)
+
+
+@dataclass(frozen=True)
+class Trace:
+    runtime_s: float
+    data_size: float
+    cluster: Cluster
+    stages: list[LoggedStage]
