@@ -24,6 +24,8 @@ _SYNONYMS = {
     "machine": HOST,
     "run": "run_id",
     "application_id": "app_id",
+    "job_id": "native_id",
+    "jobid": "native_id",
 }
 
 Where = Callable[[int], str]

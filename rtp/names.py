@@ -17,7 +17,7 @@ def resolve(name: str | None, names: Collection[str], what: str = "application o
         return name
     typed = name.casefold()
     matches = [known for known in names if known.casefold() == typed] or [
-        known for known in names if known.casefold().endswith((f"/{typed}", f":{typed}"))
+        known for known in names if known.casefold().endswith((f"/{typed}", f":{typed}", f".{typed}"))
     ]
     if len(matches) == 1:
         return matches[0]

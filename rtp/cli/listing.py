@@ -11,7 +11,7 @@ from ..source import kind_of
 from ..units import format_duration, format_number, format_size
 from .opening import opened_history
 from .options import Json, Sources, with_shared_options
-from .output import print_json, print_table, warn
+from .output import print_json, print_table, warn, warn_by_group
 
 if TYPE_CHECKING:
     from ..overview import Overview
@@ -33,7 +33,7 @@ def list_groups(sources: Sources, history: HistoryOptions, json: Json = False) -
     else:
         headers = ["name", "runs", "left out", "cores", "size", "runtime", "lacks"]
         print_table(headers, map(_row, groups), left=["name", "lacks"])
-    warn(f"{group.name}: {note}" for group in groups for note in group.notes)
+    warn_by_group((group.name, note) for group in groups for note in group.notes)
     warn(notes, "note")
     warn(hints, "hint")
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from ..engine import Progress
+from ..units import listed
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _COLOURS = {"error": "red", "warning": "yellow"}
@@ -28,6 +29,14 @@ def complain(level: str, text: str) -> None:
 def warn(warnings: Iterable[str], level: str = "warning") -> None:
     for warning in dict.fromkeys(warnings):
         complain(level, warning)
+
+
+def warn_by_group(warnings: Iterable[tuple[str, str]]) -> None:
+    """Given pairs of a group and a warning, says each warning once."""
+    groups: dict[str, list[str]] = {}
+    for group, warning in warnings:
+        groups.setdefault(warning, []).append(group)
+    warn(f"{listed(names, 3)}: {warning}" for warning, names in groups.items())
 
 
 def print_json(result: Any, *, one_line: bool = False) -> None:

@@ -12,7 +12,7 @@ from ..filesystem import locate, located, shown
 from ..options import HistoryOptions, TrainingOptions
 from ..units import counted, listed, parse_duration
 from .options import Json, Sources, Spark, option, with_shared_options
-from .output import complain, print_json, print_table, progress_bar, say, warn
+from .output import complain, print_json, print_table, progress_bar, say, warn, warn_by_group
 
 if TYPE_CHECKING:
     from ..history.loading import HistoryReader
@@ -94,7 +94,7 @@ def _show(update: "Update", path: str, *, json: bool, one_line: bool = False) ->
             say(f"  attributes: {listed(group.evidence.varied, 12) or 'none varied'}\n  {group.model.summary}")
         _show_hindsight(update)
         say(f"{shown(path)}: {counted(len(learned), 'group')} learned" + (f", {len(kept):,} unchanged" if kept else ""))
-    warn(f"{group.name}: {note}" for group in groups for note in (*group.notes, *group.model.notes))
+    warn_by_group((group.name, note) for group in groups for note in (*group.notes, *group.model.notes))
     warn(predictor.notes, "note")
 
 

@@ -63,9 +63,15 @@ def group_names(frame: pd.DataFrame) -> "pd.Series[str]":
         if column in frame:
             given = frame[column]
             if column == "task_type" and "workflow" in frame:
-                given = (frame["workflow"].fillna("") + "/" + given).where(frame["workflow"].notna(), given)
+                given = pd.Series(list(map(_qualified, frame["workflow"], given)), frame.index, object)
             names = names.where(names.notna(), given)
     return names.where(names.notna(), UNNAMED_GROUP)
+
+
+def _qualified(workflow: object, task_type: object) -> object:
+    if not isinstance(workflow, str) or not isinstance(task_type, str) or task_type.startswith(f"{workflow}:"):
+        return task_type
+    return f"{workflow}/{task_type}"
 
 
 def _runtime_s(table: UserTable) -> "pd.Series[float]":

@@ -94,7 +94,7 @@ def test_failed_rows_do_not_train():
 def test_ids_dates_and_after_run_columns_are_no_attributes():
     rows = np.arange(len(RUNS))
     runs = RUNS.assign(
-        job_id=rows * 7,
+        batch_id=rows * 7,
         ticket=[f"T{row}" for row in rows],
         day=[f"2025-01-{1 + row // 2:02}" for row in rows],
         shuffle_read_bytes=RUNS.runtime_s * 1e6,
@@ -104,7 +104,7 @@ def test_ids_dates_and_after_run_columns_are_no_attributes():
     assert attributes(runs) == ["cores", "data_size", "disk"]
     notes = " ".join(rtp.train(runs, "last-run").notes)
     assert "only after a run: shuffle_read_bytes, input_bytes" in notes
-    assert "like ids: job_id, ticket" in notes
+    assert "like ids: batch_id, ticket" in notes
     with pytest.raises(rtp.Error, match="known only after a run"):
         rtp.train(runs, attributes=["shuffle_read_bytes"])
 
