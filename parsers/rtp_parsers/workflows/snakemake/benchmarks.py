@@ -8,6 +8,7 @@ from ...documents import load_json
 from ...errors import ParseError
 from ...files import LogFile
 from ...limits import MIB
+from ...tabular import column_key
 from ...tabular.text import head_lines, text_lines
 from ..arguments import is_setting
 from ..fields import amount, count, total
@@ -69,7 +70,7 @@ def _rows(lines: Iterable[str]) -> Iterator[Row]:
     header: list[str] = []
     for line in lines:
         if _HEADER.match(line):
-            header = _cells(line.lower())
+            header = list(map(column_key, _cells(line)))
         elif line.startswith("{"):
             yield _json_row(line)
         elif line.strip():
@@ -111,12 +112,14 @@ def _measurement(row: Row) -> Measurement | None:
 
 
 def _benchmark(row: Row, path: str) -> Benchmark:
-    rule, sizes = row.get("rule_name"), scalars_of(row.get("input_size_mb"))
+    """`rule` and `sample` are the columns that people add when they merge plain benchmarks into one table."""
+    rule, sizes = row.get("rule_name", row.get("rule")), scalars_of(row.get("input_size_mb"))
+    wildcards = scalars_of(row.get("wildcards")) or ({"sample": str(row["sample"])} if row.get("sample") else {})
     params = {name: str(value) for name, value in (scalars_of(row.get("params")) or {}).items()}
     return Benchmark(
         path=path,
         rule=rule if isinstance(rule, str) and rule else None,
-        wildcards={name: str(value) for name, value in (scalars_of(row.get("wildcards")) or {}).items()},
+        wildcards={name: str(value) for name, value in wildcards.items()},
         params={name: value for name, value in params.items() if is_setting(name, value)},
         inputs=None if sizes is None else sorted(sizes),
         input_bytes=None if sizes is None else total([0, *(count(size, MIB) for size in sizes.values())]),

@@ -85,8 +85,8 @@ def _rules(fields: Mapping[str, Fields]) -> dict[str, Fields]:
     """
     named = {path: tuple(filter(None, parts)) for path, parts in fields.items()}
     heads_above, siblings = defaultdict(set), defaultdict(set)
-    for parts in named.values():
-        siblings[parts[:-1]].add(parts)
+    for path, parts in named.items():
+        siblings[fields[path][:-1]].add(parts)
         for part in parts[1:]:
             heads_above[part].add(parts[0])
     rules = {}

@@ -67,7 +67,7 @@ class _Directory:
         pairs = match(benchmarks, jobs, rule) if benchmarks else {}
         from_paths = wildcards_of([benchmark.path for benchmark in benchmarks], rule)
         for benchmark, guessed in zip(benchmarks, from_paths, strict=True):
-            wildcards = benchmark.wildcards if benchmark.rule else guessed
+            wildcards = benchmark.wildcards or ({} if benchmark.rule else guessed)
             yield from self._measured(self._planned(rule, wildcards, pairs.get(benchmark)), benchmark)
         if len(pairs) == len(benchmarks):  # else a job that is left may be the one that an unpaired benchmark measured
             paired = set(pairs.values())
