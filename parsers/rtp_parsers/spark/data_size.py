@@ -13,6 +13,7 @@ from ..limits import MIB
 from .events import Plan, QueryMetrics, Rdd, StageInfo
 
 _FILES_SIZE = "size of files read"
+_LONGEST_PATH = 2000
 _FIRST_PATH = re.compile(r"\[(.*?)(?:, |\.\.\.|\]|$)")
 
 
@@ -36,7 +37,7 @@ class DataSize:
     def add_scan(self, node: Plan) -> None:
         for metric in node.metrics:
             if metric.name == _FILES_SIZE:
-                path = _FIRST_PATH.search(node.metadata.location or "")
+                path = _FIRST_PATH.search((node.metadata.location or "")[:_LONGEST_PATH])
                 self._paths[metric.accumulator_id] = path[1] if path else ""
 
     def add_metrics(self, event: QueryMetrics) -> None:

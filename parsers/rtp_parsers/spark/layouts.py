@@ -92,9 +92,9 @@ def _rolling(files: list[LogFile]) -> Log:
     parts = [_Numbered(int(file.name.split("_")[1]), file) for file in files]
     compacted = [part for part in parts if ".compact" in part.file.name]
     if not compacted:
-        return _in_order(parts)
+        return _in_order(parts, first_number=1)
     first = max(compacted, key=lambda part: part.number)
-    log = _in_order([first, *(part for part in parts if part.number > first.number)])
+    log = _in_order([first, *(part for part in parts if part.number > first.number)], first.number)
     log.superseded += [part.file for part in parts if part.number <= first.number and part != first]
     log.is_compacted = True
     return log
@@ -114,15 +114,13 @@ def _databricks(files: list[LogFile]) -> Iterator[Log]:
             number += 1
         contexts.setdefault(context, []).append(_Numbered(number, file))
     for parts in contexts.values():
-        log = _in_order(parts)
-        if min(part.number for part in parts) > 0:
-            log.lacks = "its first part is missing"
-        elif _DATABRICKS_DATED.match(log.parts[-1].name):
+        log = _in_order(parts, first_number=0)
+        if _DATABRICKS_DATED.match(log.parts[-1].name):
             log.lacks = log.lacks or "its last part, named eventlog, is missing"
         yield log
 
 
-def _in_order(parts: list[_Numbered]) -> Log:
+def _in_order(parts: list[_Numbered], first_number: int) -> Log:
     """Of two copies of a part, such as an `eventlog` that was later rolled and gzipped, the longer is read."""
     log = Log([])
     copies: dict[int, list[LogFile]] = {}
@@ -132,7 +130,9 @@ def _in_order(parts: list[_Numbered]) -> Log:
         longest, *others = sorted(same, key=_plain_size, reverse=True) if len(same) > 1 else same
         log.parts.append(longest)
         log.superseded += others
-    if missing := next((before + 1 for before, after in pairwise(copies) if after > before + 1), None):
+    if min(copies) > first_number and log.parts[0].kind == LATER_PART:
+        log.lacks = "its first part is missing"
+    elif missing := next((before + 1 for before, after in pairwise(copies) if after > before + 1), None):
         log.lacks = f"its part {missing} is missing"
     return log
 
