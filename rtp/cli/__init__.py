@@ -11,6 +11,7 @@ import typer
 from ..errors import Error
 from ..version import VERSION
 from .benchmark import benchmark
+from .check import check
 from .evaluate import evaluate
 from .extract import extract
 from .limits import limits
@@ -18,6 +19,7 @@ from .listing import list_groups
 from .output import complain
 from .predict import predict
 from .report import report
+from .size import size
 from .train import train
 
 app = typer.Typer(
@@ -27,7 +29,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(predict)
+app.command()(size)
 app.command()(limits)
+app.command()(check)
 app.command("list")(list_groups)
 app.command()(extract)
 app.command()(train)

@@ -49,6 +49,8 @@ class Evidence(msgspec.Struct, frozen=True):
     labels: dict[str, list[str]]
     lockstep: Lockstep | None
     size_in_bytes: bool
+    usual_size: float | None = None
+    """The median."""
 
     @classmethod
     def of(cls, runs: Runs, *, size_in_bytes: bool) -> "Evidence":
@@ -57,7 +59,8 @@ class Evidence(msgspec.Struct, frozen=True):
         numbers = {name: Span(float(v.min()), float(v.max()), float(v[-1])) for name, v in known.items() if len(v)}
         labels = {name: sorted(set(column.tolist()) - {""}) for name, column in cases.labels.items()}
         both_varied = all(name in numbers and numbers[name].varied for name in (CORES, DATA_SIZE))
-        return cls(cases.count, numbers, labels, _lockstep(cases) if both_varied else None, size_in_bytes)
+        usual_size = float(np.median(known[DATA_SIZE])) if DATA_SIZE in numbers else None
+        return cls(cases.count, numbers, labels, _lockstep(cases) if both_varied else None, size_in_bytes, usual_size)
 
     @property
     def varied(self) -> list[str]:

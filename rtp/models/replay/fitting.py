@@ -56,7 +56,7 @@ def curve_of(trace: Trace, relative_to: int) -> Curve:
 
 def _grid(plan: Plan) -> set[int]:
     """Round core counts up to more than any stage can use, fewer of them for a large run, and both sides of each
-    count at which the heaviest stage loses one of its last waves: between those, runtime is nearly linear in 1/cores."""
+    count at which the heaviest stage loses one of its last waves. In between, time is nearly linear in 1/cores."""
     sizes = [len(stage.task_s) for stage in plan.stages]
     cpus = max(stage.logged.task_cpus for stage in plan.stages)
     doublings = ceil(log2(max(2 * min(sum(sizes), 4 * max(sizes)) * cpus, 2)))

@@ -1,0 +1,1 @@
+"""Whether a new run took as long as its history says it should."""

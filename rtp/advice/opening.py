@@ -1,0 +1,13 @@
+"""Telling a model from the runs that one could be learned from."""
+
+import os
+
+from ..filesystem import locate
+from ..predictor import Predictor, load
+from ..source import kind_of
+
+
+def saved_model(source: object) -> Predictor | None:
+    if isinstance(source, str | os.PathLike) and kind_of(locate(source)) == "model":
+        return load(source)
+    return source if isinstance(source, Predictor) else None

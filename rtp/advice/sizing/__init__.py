@@ -1,0 +1,1 @@
+"""The cheapest core count that meets a deadline."""
