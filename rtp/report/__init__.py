@@ -1,0 +1,1 @@
+"""One offline page of plots about a history and its models."""

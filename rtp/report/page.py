@@ -1,0 +1,58 @@
+"""The page as one file, with its data, its style and its scripts inside."""
+
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import msgspec
+from plotly.offline import get_plotlyjs
+
+from ..errors import Error
+from ..filesystem import filesystem_of, shown
+from ..filesystem.base import failing_as
+from .content import Content
+
+_MARK = b'<meta name="generator" content="rtp report">'
+_SCRIPTS = ("words.js", "plots.js", "page.js")
+
+
+def check_replaceable(path: str) -> None:
+    """Nothing but an earlier report is ever replaced."""
+    filesystem = filesystem_of(path)
+    with failing_as(f"{shown(path)}: cannot be written"):
+        kind = filesystem.kind(path)
+        if kind == "folder":
+            raise Error(f"{shown(path)} is a folder; name the file to write, such as report.html")
+        if kind == "file" and not _is_report(path):
+            raise Error(f"{shown(path)} exists and is not an rtp report; choose another name, or remove it")
+
+
+def write_page(content: Content, path: str) -> None:
+    page = Template(_asset("page.html")).substitute(
+        mark=_MARK.decode(),
+        style=_asset("page.css"),
+        # Without a "<", no name from a log can end the element that holds the data.
+        content=msgspec.json.encode(content, enc_hook=_rounded).decode().replace("<", r"\u003c"),
+        plotly=get_plotlyjs(),
+        script="".join(map(_asset, _SCRIPTS)),
+    )
+    check_replaceable(path)
+    with failing_as(f"{shown(path)}: cannot be written"):
+        filesystem_of(path).replace(path, page.encode())
+
+
+def _is_report(path: str) -> bool:
+    filesystem = filesystem_of(path)
+    if any(entry.problem for entry in filesystem.walk(path)):  # reading a pipe or a terminal would wait for ever
+        return False
+    with filesystem.open(path) as file:
+        return _MARK in file.read(200)
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _rounded(values: Any) -> list[float]:
+    """Shorter to write, and still exact for a time in epoch seconds."""
+    return [round(value, 4) if abs(value) >= 1 else float(f"{value:.4g}") for value in values.tolist()]
