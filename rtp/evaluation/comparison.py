@@ -1,7 +1,8 @@
 """Every model on every fold of every group."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from ..engine import Engine, Progress, no_progress, open_engine
@@ -13,6 +14,7 @@ from ..models import registry
 from ..models.contract import FeatureSet
 from ..models.group import DEFAULT_CONFIDENCE
 from ..options import HistoryOptions, TrainingOptions
+from ..spark import placement
 from ..units import listed
 from .options import EvaluationOptions
 from .results import Evaluation, group_result
@@ -38,6 +40,7 @@ def evaluate(
     ignore: Sequence[str] = (),
     groups: Sequence[str] = (),
     seed: int = 0,
+    store: PathLike | None = None,
     spark: Any = None,
 ) -> Evaluation:
     """Scores a model on held-out runs, beside those in `against`, Ernest (for Spark) and `last-run`.
@@ -46,7 +49,7 @@ def evaluate(
     """
     options = EvaluationOptions.of(TrainingOptions(model, features, seed), against, split, cores, sizes, confidence)
     selection = HistoryOptions.of(meta, columns, attributes, ignore, groups)
-    with open_engine(spark) as engine, open_history(source, selection, engine, no_progress) as reader:
+    with open_engine(spark) as engine, open_history(source, selection, engine, no_progress, store=store) as reader:
         history = reader.read()
         return not_empty(evaluate_history(history if name is None else history.only([name]), options, engine))
 
@@ -62,19 +65,21 @@ def evaluate_history(
         except Error as error:
             failed[name] = str(error)
     trials = [trial for name in splits for trial in _trials(history.groups[name], splits[name], options)]
-    for model in {trial.contender.model for trial in trials}:
-        registry.fitter(model)  # imported once here, rather than in each worker
-    outcomes: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
-    for done, (trial, outcome) in enumerate(zip(trials, engine.map(run_trial, trials), strict=True), 1):
+    outcomes: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
+    for done, (trial, outcome) in enumerate(_run(trials, engine), 1):
         if isinstance(outcome, str):
             failed.setdefault(trial.name, outcome)
         else:
-            outcomes[trial.name][trial.contender.label].append(outcome)
+            outcomes[trial.name, trial.contender.label].append(outcome)
         progress("Evaluating", done, len(trials))
     results, predictions = {}, {}
     for name in (name for name in splits if name not in failed):
-        results[name] = group_result(history.groups[name], options.split, splits[name], outcomes[name])
-        predictions[name] = HeldOut.joined([outcome.held_out for outcome in next(iter(outcomes[name].values()))])
+        group = history.groups[name]
+        labels = [contender.label for contender in options.contenders(group.kind)]
+        results[name] = group_result(
+            group, options.split, splits[name], {label: outcomes[name, label] for label in labels}
+        )
+        predictions[name] = HeldOut.joined([outcome.held_out for outcome in outcomes[name, labels[0]]])
     return Evaluation(
         options.split, options.confidence, results, dict(sorted(failed.items())), predictions, history.notes
     )
@@ -94,3 +99,13 @@ def _trials(group: Group, split: Split, options: EvaluationOptions) -> list[Tria
         for fold in split.folds
         for contender in contenders
     ]
+
+
+def _run(trials: Sequence[Trial], engine: Engine) -> Iterator[tuple[Trial, Outcome | str]]:
+    """MLlib spreads each fit over the cluster itself, so its trials are led from here."""
+    for model, runs in {trial.contender.model: trial.runs for trial in trials}.items():
+        placement.model_for(model, runs, engine)  # refuses what this engine cannot fit
+        registry.fitter(model)  # imported once here, rather than in each worker
+    shared = [trial for trial in trials if trial.contender.model not in registry.MLLIB_NAMES]
+    led = [trial for trial in trials if trial.contender.model in registry.MLLIB_NAMES]
+    return zip([*shared, *led], chain(engine.map(run_trial, shared), map(run_trial, led)), strict=True)
