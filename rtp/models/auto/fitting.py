@@ -1,25 +1,57 @@
 """Fits `auto` to the runs of one group."""
 
 import numpy as np
-from scipy.optimize import nnls
 
 from ..contract import FitOptions, Model
-from ..data import CORES, DATA_SIZE, Floats, Runs
-from .model import Auto, terms
+from ..data import Runs
+from .calibration import calibrate
+from .change import Step, confirm_step, suspect_step
+from .learning import Fit, learn
+from .model import Auto
+from .sample import log_of, resolution_s, sample_of
+from .space import Space, era_name, with_eras
+from .summary import step_note, summarise
+
+_MOST_RUNS = 20_000
+"""More add time and no accuracy."""
+_ALWAYS_KEPT = 1_000
+"""The latest runs, among which a fresh step would show."""
+_MOST_STEPS = 3
 
 
 def fit(runs: Runs, options: FitOptions) -> Model:
-    size, cores = _typical(runs.cases.number(DATA_SIZE)), _typical(runs.cases.number(CORES))
-    runtime = runs.runtime_s.clip(1e-3)
-    relative = terms(runs.cases, size, cores) / runtime[:, None]
-    relative[:, 2:] *= len(runtime) > 3
-    weights = nnls(relative, np.ones(len(runtime)))[0]
-    errors = np.log((relative @ weights).clip(1e-9))
-    spread = float(np.sqrt((errors @ errors + 0.1) / len(errors)))
-    summary = f"A scaling law in data size and cores, within about {spread:.0%}."
-    return Auto(method="auto", summary=summary, typical_size=size, typical_cores=cores, weights=weights, spread=spread)
+    every_start_s, runs = runs.started_s, _thinned(runs, options.seed)
+    steps: list[Step] = []
+    space, learned = _learn(runs, [], options.seed)
+    while len(steps) < _MOST_STEPS and (moment_s := suspect_step(learned, runs.started_s)) is not None:
+        new_space, relearned = _learn(runs, [*(step.started_s for step in steps), moment_s], options.seed)
+        step = confirm_step(relearned, new_space, era_name(len(steps)), runs.started_s, moment_s)
+        if step is None:
+            break
+        space, learned, steps = new_space, relearned, [*steps, step]
+    return Auto(
+        method="auto",
+        summary=summarise(learned, space),
+        notes=(step_note(max(steps, key=lambda step: step.started_s), every_start_s),) if steps else (),
+        space=space,
+        process=learned.posterior.process,
+        errors=calibrate(learned),
+        steps=len(steps),
+        resolution_s=resolution_s(runs.runtime_s),
+    )
 
 
-def _typical(column: Floats) -> float:
-    positive = column[column > 0]
-    return float(np.median(positive)) if len(positive) else 1.0
+def _learn(runs: Runs, moments_s: list[float], seed: int) -> tuple[Space, Fit]:
+    """Runs from before a step still teach how the job scales; an attribute of their own absorbs their level."""
+    cases = with_eras(runs.cases, [np.where(runs.started_s >= moment_s, 0.0, 1.0) for moment_s in moments_s])
+    space = Space.of(cases, log_of(runs.runtime_s))
+    return space, learn(runs.kind, sample_of(space.locate_history(cases), runs.runtime_s), space.benchmarks, seed)
+
+
+def _thinned(runs: Runs, seed: int) -> Runs:
+    if runs.cases.count <= _MOST_RUNS:
+        return runs
+    shuffled = np.random.default_rng(seed).permutation(runs.cases.count)
+    latest = np.argsort(-runs.started_s[shuffled], kind="stable")[:_ALWAYS_KEPT]
+    others = np.delete(shuffled, latest)[: _MOST_RUNS - _ALWAYS_KEPT]
+    return runs.take(np.sort(np.concatenate([shuffled[latest], others])))

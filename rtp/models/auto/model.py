@@ -1,27 +1,50 @@
 """The fitted model. Importing it and forecasting need numpy alone."""
 
 from collections.abc import Sequence
-from statistics import NormalDist
+from dataclasses import replace
 
 import numpy as np
 
 from ..contract import Forecast, Model
-from ..data import CORES, DATA_SIZE, Cases, Floats
+from ..data import Cases, Floats
+from .errors import LEVELS, Errors, mixture
+from .gaps import completions
+from .novelty import novelty
+from .process import Posterior, Process
+from .space import Points, Space, with_eras
 
-
-def terms(cases: Cases, typical_size: float, typical_cores: float) -> Floats:
-    size = np.nan_to_num(cases.number(DATA_SIZE) / typical_size, nan=1.0).clip(0)
-    cores = np.nan_to_num(cases.number(CORES) / typical_cores, nan=1.0).clip(1e-6)
-    return np.column_stack([np.ones(cases.count), size / cores, size, cores])
+_LOG_RANGE_S = np.log([1e-6, 1e15])
+"""Keeps answers to absurd questions positive and finite."""
 
 
 class Auto(Model, tag="auto", frozen=True, kw_only=True):
-    typical_size: float
-    typical_cores: float
-    weights: Floats
-    spread: float
+    space: Space
+    process: Process
+    errors: Errors
+    steps: int
+    """How many times the runtimes stepped."""
+    resolution_s: float
 
     def forecast(self, cases: Cases, levels: Sequence[float]) -> Forecast:
-        predicted = (terms(cases, self.typical_size, self.typical_cores) @ self.weights).clip(1e-3)
-        scores = np.array([NormalDist().inv_cdf(level) for level in levels])
-        return Forecast(predicted, predicted[:, None] * np.exp(self.spread * scores))
+        points, which = self.space.locate(with_eras(cases, [np.zeros(cases.count)] * self.steps)).distinct()
+        posterior, wanted = Posterior(self.process), np.array([0.5, *levels])
+        interpolation = np.array([np.interp(wanted, LEVELS, unit) for unit in np.eye(len(LEVELS))])
+        logs = [self._log_quantiles(posterior, chunk) @ interpolation for chunk in points.chunks()]
+        seconds = np.exp(np.vstack([np.empty((0, len(wanted))), *logs]).clip(*_LOG_RANGE_S))
+        # A clock that rounds can put a run up to half a tick further out.
+        seconds = np.maximum(seconds + self.resolution_s * (wanted - 0.5), seconds / 2)[which]
+        return Forecast(seconds[:, 0], seconds[:, 1:])
+
+    def _log_quantiles(self, posterior: Posterior, points: Points) -> Floats:
+        has_gaps = np.isnan(points.numbers).any(axis=1) | np.isnan(points.labels).any(axis=1)
+        quantiles = np.empty((len(points), len(LEVELS)))
+        if not has_gaps.all():
+            quantiles[~has_gaps] = self._without_gaps(posterior, points.take(~has_gaps))
+        for row in np.flatnonzero(has_gaps):
+            completed, weights = completions(self.process, points.take(slice(row, row + 1)))
+            quantiles[row] = mixture(self._without_gaps(posterior, completed), weights)
+        return quantiles
+
+    def _without_gaps(self, posterior: Posterior, points: Points) -> Floats:
+        belief = posterior.at(points)
+        return self.errors.quantiles(replace(belief, doubt=belief.doubt + novelty(self.process, points)))

@@ -1,0 +1,78 @@
+"""Finds the moments at which runtimes stepped, for reasons that no attribute records."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data import Floats
+from .learning import Fit
+from .space import Points, Space
+
+_FEWEST_RUNS = 3
+"""On either side of a step. Two slow nights are an incident."""
+_SUSPICIOUS_SCORE = 3.5
+_CERTAIN_SCORE = 4.5
+"""In standard errors. High, because the best of many possible moments is tested."""
+_LEAST_STEP = np.log(1.1)
+_BLOCKS = 10
+_COMPARED_RUNS = 20
+
+
+@dataclass(frozen=True)
+class Step:
+    started_s: float
+    """When the first run after the step started."""
+    ratio: float
+
+
+def suspect_step(fit: Fit, started_s: Floats) -> float | None:
+    """The likeliest moment. The process may have bent to a step, and the law may be too stiff to show it: ask both."""
+    order = _in_time_order(started_s)
+    if len(order) < 2 * _FEWEST_RUNS:
+        return None
+    sample, times = fit.sample, started_s[order]
+    by_law = sample.log_runtime - fit.posterior.process.law.log_runtime(sample.points.numbers)[sample.which]
+    score, at = max(_best_split(residual[order], times) for residual in (by_law, fit.residual))
+    return float(times[at]) if score > _SUSPICIOUS_SCORE else None
+
+
+def confirm_step(fit: Fit, space: Space, era: str, started_s: Floats, moment_s: float) -> Step | None:
+    """The step, if a fit that knows of it needs it: when the inputs changed at that moment, they may explain it all."""
+    names = [axis.name for axis in space.axes]
+    order, axis, sample = _in_time_order(started_s), names.index(era), fit.sample
+    since = sample.points.take(sample.which[order[started_s[order] >= moment_s][:_COMPARED_RUNS]])
+    both = Points(np.tile(since.numbers, (2, 1)), np.tile(since.labels, (2, 1)))
+    both.numbers[:, axis] = space.axes[axis].locate(np.repeat([0.0, 1.0], len(since)))
+    change, variance = fit.posterior.contrast(both, np.repeat([1, -1], len(since)) / len(since))
+    error = np.sqrt(variance * _clustering(fit.scores[order]))
+    return Step(moment_s, float(np.exp(change))) if abs(change) > max(_LEAST_STEP, _CERTAIN_SCORE * error) else None
+
+
+def _in_time_order(started_s: Floats) -> NDArray[np.intp]:
+    return np.argsort(started_s, kind="stable")[: np.isfinite(started_s).sum()]
+
+
+def _best_split(residual: Floats, times: Floats) -> tuple[float, int]:
+    """The largest t statistic between the runs before and from some position, and that position."""
+    count = len(residual)
+    # Medians of three remove lone stragglers and leave a step where it is.
+    padded = np.concatenate([residual[2:3], residual, residual[-3:-2]])
+    smooth = np.median([padded[:-2], padded[1:-1], padded[2:]], axis=0)
+    centred, before = smooth - smooth.mean(), np.arange(1, count)
+    between = centred.cumsum()[:-1] ** 2 * count / (before * (count - before))
+    allowed = (np.minimum(before, count - before) >= _FEWEST_RUNS) & (np.diff(times) > 0)
+    at = int(np.argmax(between * allowed)) + 1
+    sides = np.split(residual, [at])
+    if not allowed[at - 1] or abs(np.median(sides[0]) - np.median(sides[1])) < _LEAST_STEP / 3:
+        return 0.0, at
+    # Neighbouring medians share runs, so they vary about half as much as the sums need.
+    within = 2 * max(centred @ centred - between[at - 1], 1e-12) / (count - 2)
+    return float(np.sqrt(between[at - 1] / within)), at
+
+
+def _clustering(scores: Floats) -> float:
+    """Runs close in time share a busy cluster or a warm cache. This is by what factor that inflates a variance."""
+    blocks = np.array_split(scores.clip(-3, 3), min(_BLOCKS, len(scores)))
+    between = np.var([block.mean() for block in blocks]) * len(scores) / len(blocks)
+    return max(1.0, float(between / (np.concatenate(blocks).var() + 1e-12)))

@@ -1,0 +1,166 @@
+"""Fits the process in rounds: tune its settings, refit the law, then weigh each run by how well it is explained."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from ..data import Floats, Kind
+from .kernel import coordinates, units_of
+from .law_fitting import Start, cliff_start, plain_start, refit
+from .process import Anchors, Noise, Posterior, Process, neighbourliness
+from .sample import Sample, representatives
+from .tuning import Evidence, Measurements, SettingsPrior
+
+_ROUNDS = 3
+_OUTLIER_SCORE = 2.5
+"""A run further than this many standard deviations from the others is trusted less, until it is this far."""
+_CLIFF_EVIDENCE = 3.0
+"""The log Bayes factor that a cliff needs: 20 to 1."""
+_LOCAL_NOISE_RUNS = 5
+"""The overall noise counts as this many neighbours."""
+_MAD_TO_DEVIATION = 1.48
+_LEAST_ROUGH_NOISE = 0.05
+
+# Time grows with the cube of the configurations.
+_MOST_TUNED = 350
+_MOST_ANCHORS = 600
+
+
+@dataclass(frozen=True)
+class Fit:
+    posterior: Posterior
+    sample: Sample
+    residual: Floats
+    """For each run, how far it was from what all the other runs predict."""
+    doubt: Floats
+    noise: Floats
+
+    @property
+    def scores(self) -> Floats:
+        return self.residual / np.sqrt(self.doubt + self.noise)
+
+    @property
+    def trust(self) -> Floats:
+        excess = (self.residual / _OUTLIER_SCORE) ** 2 - self.doubt - self.noise
+        return self.noise / (self.noise + np.maximum(excess, 0))
+
+
+def learn(kind: Kind, sample: Sample, benchmarks: list[int], seed: int) -> Fit:
+    if len(sample.points) <= _MOST_TUNED:
+        return _learn_from_all(kind, sample, benchmarks)
+    chosen = representatives(sample.points, _MOST_ANCHORS, seed)
+    pilot = _learn_from_all(kind, sample.only(chosen[:_MOST_TUNED]), benchmarks).posterior
+    return _extend(pilot, sample, chosen)
+
+
+def _learn_from_all(kind: Kind, sample: Sample, benchmarks: list[int]) -> Fit:
+    plain = plain_start(kind, sample, benchmarks)
+    learner = _Learner(kind, sample, plain)
+    if start := cliff_start(plain, sample):
+        with_cliff = _Learner(kind, sample, start)
+        if with_cliff.cost + _CLIFF_EVIDENCE < learner.cost:
+            learner = with_cliff
+    for _ in range(_ROUNDS - 1):
+        learner.improve()
+    return learner.fit
+
+
+class _Learner:
+    """Has done its first round once it is made."""
+
+    def __init__(self, kind: Kind, sample: Sample, start: Start) -> None:
+        self._sample, self._prior, self._law = sample, start.prior, start.law
+        self._trust, self._local = np.ones(len(sample.which)), np.ones(len(sample.points))
+        spread = self._fit_roughly()
+        self._expected = self._law.log_runtime(sample.points.numbers)
+        self._units = units_of(coordinates(sample.points, self._law))
+        self._settings_prior = SettingsPrior.of(kind, sample.points, self._law)
+        self._settings = self._settings_prior.with_noise(spread / 2)
+        self.cost, self.fit = self._round()
+
+    def improve(self) -> None:
+        anchors = self.fit.posterior.process.anchors
+        self._expected = anchors.log_runtime - self.fit.posterior.weights * anchors.variance
+        self._trust, self._local = self.fit.trust, _local_noise(self.fit)
+        self.cost, self.fit = self._round()
+
+    def _fit_roughly(self) -> float:
+        """The law alone, to set gross outliers aside before the process can bend to them. Returns its error."""
+        sample, spread = self._sample, 2 * _LEAST_ROUGH_NOISE
+        for steps in (12, 4, 4, 4):
+            mean = sample.average(sample.log_runtime, self._trust)
+            factor = np.diag(spread / np.sqrt(sample.average(self._trust)))
+            self._law = refit(self._law, self._prior, sample.points.numbers, mean, factor, steps)
+            residual = sample.log_runtime - self._law.log_runtime(sample.points.numbers)[sample.which]
+            typical = _MAD_TO_DEVIATION * np.median(np.abs(residual)) * np.sqrt(1 + 3 / len(mean))
+            spread = float(np.hypot(typical, _LEAST_ROUGH_NOISE))
+            self._trust = 1 / np.maximum(1, (residual / (_OUTLIER_SCORE * spread)) ** 2)
+        return spread
+
+    def _round(self) -> tuple[float, Fit]:
+        points, measured = self._sample.points, Measurements.of(self._sample, self._trust)
+        noise = Noise(1.0, 0.0, float(self._expected.min()), float(self._expected.max()), self._local)
+        evidence = Evidence(
+            points, measured, self._law, self._prior, self._units, noise.offset(self._expected), self._local
+        )
+        self._settings, cost = evidence.best(self._settings, self._settings_prior)
+        noise = replace(noise, variance=self._settings.noise_variance, trend=self._settings.noise_trend)
+        kernel, per_run = self._settings.kernel(self._units), noise.at(self._expected, self._local)
+        located = coordinates(points, self._law)
+        factor = np.linalg.cholesky(kernel.between(located, located)[0] + np.diag(measured.variance(per_run)))
+        law = replace(self._law, prior_spread=self._prior.spread(self._settings.power_freedom))
+        self._law = refit(law, self._prior, points.numbers, measured.mean, factor)
+        process = Process(self._law, kernel, noise, _anchors(self._sample, measured, per_run))
+        return cost, _held_out(process, self._sample, self._trust, per_run)
+
+
+def _anchors(sample: Sample, measured: Measurements, noise: Floats) -> Anchors:
+    return Anchors(sample.points.numbers, sample.points.labels, sample.runs, measured.mean, measured.variance(noise))
+
+
+def _held_out(process: Process, sample: Sample, trust: Floats, noise: Floats) -> Fit:
+    """Predicts each run from the other configurations and from its own repeats, in closed form."""
+    posterior, which, log_runtime = Posterior(process), sample.which, sample.log_runtime
+    mean, doubt = (column[which] for column in posterior.held_out())
+    variance = noise[which] + sample.average(sample.rounding)[which]
+    precision = 1 / doubt + (sample.total(trust)[which] - trust) / variance
+    evidence = mean / doubt + (sample.total(trust * log_runtime)[which] - trust * log_runtime) / variance
+    return Fit(posterior, sample, log_runtime - evidence / precision, 1 / precision, variance)
+
+
+def _local_noise(fit: Fit) -> Floats:
+    """How large the errors around each anchor are, against those overall."""
+    sample, posterior = fit.sample, fit.posterior
+    errors = np.minimum(np.abs(fit.scores), 2 * _OUTLIER_SCORE) * np.sqrt(posterior.process.noise.local[sample.which])
+    errors = sample.average(errors)
+    nearness = neighbourliness(posterior.similarity)
+    np.fill_diagonal(nearness, 1 - 1 / sample.runs)  # a lone run says nothing of its own noise
+    relative = (errors + 1e-9) / (errors.mean() + 1e-9)
+    return np.asarray((nearness @ relative + _LOCAL_NOISE_RUNS) / (nearness.sum(axis=1) + _LOCAL_NOISE_RUNS)) ** 2
+
+
+def _extend(pilot: Posterior, sample: Sample, chosen: NDArray[np.intp]) -> Fit:
+    """Lets every run count: each moves to the most similar anchor, adjusted by what the pilot expects of the move."""
+    points = sample.points.take(chosen)
+    process, at_anchors = pilot.process, pilot.at(points)
+    targets = coordinates(points, process.law)
+    nearest, expected = [], []
+    for chunk in sample.points.chunks():
+        nearest.append(process.kernel.between(coordinates(chunk, process.law), targets)[1].argmax(axis=1))
+        expected.append(pilot.at(chunk).mean)
+    home = np.concatenate(nearest)
+    home[chosen] = np.arange(len(chosen))
+    shift = at_anchors.mean[home] - np.concatenate(expected)
+    moved = Sample(points, home[sample.which], sample.log_runtime + shift[sample.which], sample.rounding)
+    local = at_anchors.noise / process.noise.at(at_anchors.mean, np.ones(len(points)))
+    which = moved.which
+    fit = Fit(
+        pilot, moved, moved.log_runtime - at_anchors.mean[which], at_anchors.doubt[which], at_anchors.noise[which]
+    )
+    for _ in range(2):
+        anchors = _anchors(moved, Measurements.of(moved, fit.trust), at_anchors.noise)
+        extended = replace(process, noise=replace(process.noise, local=local), anchors=anchors)
+        fit = _held_out(extended, moved, fit.trust, at_anchors.noise)
+    return fit

@@ -1,0 +1,97 @@
+"""Says in words what was learned."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from ...units import counted, format_duration, format_number, listed
+from ..data import Floats
+from .change import Step
+from .law import CLIFF, COORDINATION, FIXED, FIXED_PARALLEL, PARALLEL, Part
+from .learning import Fit
+from .space import CORES_AXIS, ERA_PREFIX, SIZE_AXIS, UNVARIED, Points, Space
+
+_PROBES = 64
+_NOTABLE_EFFECT = 0.03
+"""The mean change in log runtime when an attribute takes the values of other runs."""
+_NOTABLE_SHARE = 0.05
+_MOST_NAMED = 3
+
+
+def summarise(fit: Fit, space: Space) -> str:
+    sample = fit.sample
+    if len(sample.which) == 1:
+        return f"One run of {format_duration(np.exp(sample.log_runtime[0]))}; how it scales is assumed."
+    sentences = [_composition(fit), _cliff(fit, space), _attributes(fit, space)]
+    error = np.expm1(np.median(np.abs(fit.residual)))
+    return " ".join([*filter(None, sentences), f"Half of the held-out runs are within {max(error, 0.001):.1%}."])
+
+
+def step_note(step: Step, started_s: Floats) -> str:
+    day = datetime.fromtimestamp(step.started_s, UTC).date()
+    change = f"rose by {step.ratio - 1:.0%}" if step.ratio > 1 else f"fell by {1 - step.ratio:.0%}"
+    since = counted(int((started_s >= step.started_s).sum()), "run")
+    return f"runtimes {change} on {day} with no change in the inputs to explain it, so the {since} since set the level"
+
+
+def _composition(fit: Fit) -> str:
+    """Only the distinctions that the runs can make: without varied cores, serial and parallel look the same."""
+    sample, law = fit.sample, fit.posterior.process.law
+    size_varied, cores_varied = sample.points.numbers.std(axis=0)[[SIZE_AXIS, CORES_AXIS]] > UNVARIED
+    typical = f"A typical run takes {format_duration(np.exp(np.median(sample.log_runtime)))}"
+    if not (size_varied or cores_varied):
+        return f"{typical}."
+    described: dict[str, float] = {}
+    for part, share in zip(law.parts, np.average(law.shares(sample.points.numbers), 0, sample.runs), strict=True):
+        name = _describe(part, size_varied=size_varied, cores_varied=cores_varied)
+        described[name] = described.get(name, 0) + share
+    shares = sorted(described.items(), key=lambda item: -item[1])
+    return f"{typical}: {', '.join(f'{share:.0%} {name}' for name, share in shares if share >= _NOTABLE_SHARE)}."
+
+
+def _describe(part: Part, *, size_varied: bool, cores_varied: bool) -> str:
+    if not cores_varied:
+        return "growing with size" if part.size_power else "fixed"
+    if part in (PARALLEL, FIXED_PARALLEL, CLIFF):
+        return "parallel"
+    if part == COORDINATION:
+        return "growing with cores"
+    if not size_varied:
+        return "serial"
+    return "fixed" if part == FIXED else "serial and growing with size"
+
+
+def _cliff(fit: Fit, space: Space) -> str:
+    law, numbers = fit.posterior.process.law, fit.sample.points.numbers
+    if CLIFF not in law.parts:
+        return ""
+    threshold = law.parameters(numbers.shape[1]).bends[-1, 0]
+    below = np.mean(numbers[:, SIZE_AXIS] - numbers[:, CORES_AXIS] < threshold)
+    if not below or law.shares(numbers)[:, -1].max() < 4 * _NOTABLE_SHARE:
+        return ""
+    size, cores = space.axes[SIZE_AXIS], space.axes[CORES_AXIS]
+    if not size.scale:
+        return f"Runtime climbs steeply below {cores.value_at(-threshold):.3g} cores (a cliff)."
+    if not cores.scale:
+        return f"Runtime climbs steeply past a data_size of {_rounded(size.value_at(threshold))} (a cliff)."
+    per_core = size.value_at(0) / cores.value_at(0) * np.exp(threshold)
+    return f"Runtime climbs steeply past a data_size of {_rounded(per_core)} per core (a cliff)."
+
+
+def _rounded(value: float) -> str:
+    return format_number(float(f"{value:.3g}"))
+
+
+def _attributes(fit: Fit, space: Space) -> str:
+    points = fit.sample.points
+    probes = points.take(np.random.default_rng(0).permutation(len(points))[:_PROBES])
+    table, axes = np.hstack([probes.numbers, probes.labels]), len(space.axes)
+    usual = fit.posterior.at(probes).mean
+    effects = {}
+    for column, name in enumerate([*(axis.name for axis in space.axes), *space.levels]):
+        if column > CORES_AXIS and np.ptp(table[:, column]) > 0 and not name.startswith(ERA_PREFIX):
+            swapped = table.copy()
+            swapped[:, column] = np.roll(table[:, column], 1)
+            effects[name] = np.abs(fit.posterior.at(Points(swapped[:, :axes], swapped[:, axes:])).mean - usual).mean()
+    notable = sorted((name for name in effects if effects[name] > _NOTABLE_EFFECT), key=lambda name: -effects[name])
+    return f"It also depends on {listed(notable[:_MOST_NAMED])}." if notable else ""
