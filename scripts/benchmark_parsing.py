@@ -1,0 +1,138 @@
+"""Times `rtp extract` beside its peers, as whole processes, and prints the ratios. Keep the machine otherwise idle.
+
+Needs Linux, the dev extras, Java for the History Server, and 6 GB in the temporary folder for `memory`.
+"""
+
+import argparse
+import compileall
+import os
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow.parquet as pq
+from parsing_benchmark import inputs, peers
+from parsing_benchmark.usage import Usage, measure
+
+import rtp
+import rtp_parsers
+
+FIXTURES = Path(__file__).resolve().parents[1] / "tests" / "fixtures" / "spark"
+RTP = Path(sys.executable).with_name("rtp")
+MB = 10**6
+TASK_READERS = ("duckdb_query", "json_loop")
+
+
+@dataclass
+class Bench:
+    options: argparse.Namespace
+    scratch: Path
+
+    @property
+    def store(self) -> Path:
+        return self.scratch / "store"
+
+    @cached_property
+    def large_log(self) -> Path:
+        return self.scaled_log(self.options.megabytes)
+
+    def scaled_log(self, megabytes: int) -> Path:
+        log = Path(tempfile.mkdtemp(dir=self.scratch)) / "log"
+        inputs.write_scaled(self.options.log, log, megabytes * MB)
+        return log
+
+    def extract(self, logs: Path, *, cores: int = 0, again: bool = False) -> Usage:
+        if not again:
+            shutil.rmtree(self.store, ignore_errors=True)
+        return measure(RTP, "extract", logs, "-o", self.store, cores=cores)
+
+    def peer(self, name: str) -> Usage:
+        return measure(sys.executable, peers.__file__, name, self.large_log, self.scratch / name)
+
+    def rows(self, table: str) -> int:
+        return sum(pq.read_metadata(file).num_rows for file in (self.store / table).glob("*.parquet"))
+
+
+def show(what: str, value: float, target: str) -> None:
+    print(f"  {what:<72}{value:>8.2f}   target: {target}", flush=True)
+
+
+def cpu(bench: Bench) -> None:
+    """The contenders take turns, so that a busy spell on the machine costs them alike."""
+    rounds = [
+        (bench.extract(bench.large_log), bench.peer("duckdb_query"), bench.peer("json_loop"))
+        for _ in range(bench.options.repeats)
+    ]
+    ours, duckdb, loop = (min(usages).cpu_s for usages in zip(*rounds, strict=True))
+    counts = {bench.rows("spark_tasks"), *(pq.read_metadata(bench.scratch / name).num_rows for name in TASK_READERS)}
+    if len(counts) > 1:
+        raise SystemExit(f"the contenders disagree on the number of tasks: {sorted(counts)}")
+    print(f"rtp, {bench.options.megabytes} MB with {counts.pop():,} tasks, all tables: {ours:.2f} CPU s")
+    show(f"CPU over a json.loads loop for the task table ({loop:.2f} s)", ours / loop, "at most 0.33")
+    show(f"CPU over DuckDB's read_json for the task table ({duckdb:.2f} s)", ours / duckdb, "at most 1.5")
+
+
+def history_server(bench: Bench) -> None:
+    ours, theirs = bench.extract(bench.large_log), bench.peer("history_server")
+    show(f"CPU over Spark's History Server ({theirs.cpu_s:.1f} s)", ours.cpu_s / theirs.cpu_s, "at most 0.1")
+
+
+def memory(bench: Bench) -> None:
+    megabytes = bench.options.megabytes
+    show(f"peak MB at {megabytes} MB", bench.extract(bench.large_log).peak_mb, "under 250 at 500 MB")
+    huge_log = bench.scaled_log(10 * megabytes)
+    usage = bench.extract(huge_log)
+    huge_log.unlink()
+    show(f"peak MB at {10 * megabytes} MB ({usage.cpu_s:.1f} CPU s)", usage.peak_mb, "under 400 at 5 GB")
+
+
+def many(bench: Bench) -> None:
+    folder = bench.scratch / "many"
+    inputs.write_copies(bench.options.small_log, folder, bench.options.logs)
+    one, two = bench.extract(folder, cores=1), bench.extract(folder, cores=2)
+    print(f"rtp, {bench.rows('spark_runs'):,} small logs: {one.wall_s:.1f} s and {one.cpu_s:.1f} CPU s on one core")
+    if len(os.sched_getaffinity(0)) > 1:
+        show(f"speed on two cores ({two.wall_s:.1f} s) over one", one.wall_s / two.wall_s, "at least 1.6")
+    show("Parquet files", len(list(bench.store.rglob("*.parquet"))), "far fewer than logs")
+    again = bench.extract(folder, cores=2, again=True)
+    show(f"time to extract them again ({again.wall_s:.2f} s) over the first", again.wall_s / two.wall_s, "under 0.1")
+
+
+def trace(bench: Bench) -> None:
+    usages = []
+    for n_tasks in (bench.options.tasks // 10, bench.options.tasks):
+        inputs.write_trace(bench.scratch / "trace.txt", n_tasks)
+        usages.append(usage := bench.extract(bench.scratch / "trace.txt"))
+        rows = bench.rows("workflow_tasks")
+        print(f"rtp, Nextflow trace of {rows:,} tasks: {usage.cpu_s:.1f} CPU s, {usage.peak_mb:.0f} MB")
+    show("CPU of the long trace over the short one", usages[1].cpu_s / usages[0].cpu_s, "about 10")
+
+
+PARTS = {part.__name__.replace("_", "-"): part for part in (cpu, history_server, memory, many, trace)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--log", type=Path, default=next(FIXTURES.glob("rolling-many/*")), help="the log to scale up")
+    parser.add_argument("--megabytes", type=int, default=500, help="its size; `memory` also takes ten times this")
+    parser.add_argument("--repeats", type=int, default=3, help="of the quick CPU measurements, whose least counts")
+    parser.add_argument("--small-log", type=Path, default=next(FIXTURES.glob("codec-zstd/*")), help="the log to copy")
+    parser.add_argument("--logs", type=int, default=10_000, help="copies of it")
+    parser.add_argument("--tasks", type=int, default=1_000_000, help="in the long trace")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    for package in (rtp, rtp_parsers):
+        compileall.compile_dir(package.__path__[0], quiet=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options, Path(scratch))
+        for name in options.parts or PARTS:
+            PARTS[name](bench)
+
+
+if __name__ == "__main__":
+    main()

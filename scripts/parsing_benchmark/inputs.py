@@ -1,0 +1,90 @@
+"""Large and many logs, made from real ones. The Nextflow traces are synthetic."""
+
+import random
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import count
+from pathlib import Path
+
+import zstandard
+
+from rtp_parsers.files import LogFile
+
+_FIRST_WORK = re.compile(rb'^\{"Event":"[\w.]*SparkListener(JobStart|SQLExecutionStart)"', re.MULTILINE)
+_END = b'{"Event":"SparkListenerApplicationEnd"'
+_IDS = re.compile(
+    rb'(?:"(?:Job ID|Stage ID|Task ID|RDD ID|executionId|rootExecutionId|spark\.sql\.execution\.id)":"?'
+    rb'|"(?:Stage IDs|Parent IDs)":\[)[\d,]+'
+)
+_TIME = re.compile(rb'(?:(?<="time":)|(?<="Timestamp":)|(?<=(?:unch|nish|sion|tion) Time":))1\d{12}\b')
+_NUMBER = re.compile(rb"\d+")
+
+
+def log_text(log: Path) -> bytes:
+    """A log file, or the parts of a rolling folder, decompressed."""
+    parts = sorted(log.glob("events_*"), key=lambda part: int(part.name.split("_")[1])) if log.is_dir() else [log]
+    return b"".join(LogFile.local(part).read() for part in parts)
+
+
+def write_scaled(log: Path, target: Path, size_bytes: int) -> None:
+    """Repeats the application's work, with new ids and later times, until the log has the size."""
+    text = log_text(log)
+    first_work = _FIRST_WORK.search(text)
+    if not first_work or _END not in text:
+        raise SystemExit(f"{log} is not the log of a finished application with jobs")
+    work, end = text[first_work.start() : text.rindex(_END)], text[text.rindex(_END) :]
+    with target.open("wb") as file:
+        file.write(text[: first_work.start()])
+        for repeat, delay in _repeats(work):
+            file.write(repeat)
+            if file.tell() >= size_bytes:
+                file.write(_delayed(end, delay))
+                return
+
+
+def write_copies(log: Path, folder: Path, n_copies: int) -> None:
+    """Runs of one application, an hour apart, in zstd as Spark 4 writes them."""
+    template, times = _template(log_text(log), with_ids=False)
+    folder.mkdir()
+    for copy in range(n_copies):
+        text = template % tuple(time - copy * 3_600_000 for time, _ in times)
+        (folder / f"local-{copy}.zstd").write_bytes(zstandard.compress(text, 1))
+
+
+def write_trace(target: Path, n_tasks: int) -> None:
+    rng, start = random.Random(0), datetime(2025, 1, 1)
+    with target.open("w") as file:
+        file.write("task_id\thash\tnative_id\tname\tstatus\texit\tsubmit\tduration\trealtime\t%cpu\tpeak_rss\trchar\n")
+        for task in range(1, n_tasks + 1):
+            submitted = (start + timedelta(seconds=task)).isoformat(" ", "milliseconds")
+            minutes, seconds = rng.randrange(1, 59), rng.randrange(1, 59)
+            file.write(
+                f"{task}\t{task % 256:02x}/{task // 256:06x}\t{task + 1000}\tSTEP_{task % 20} (sample{task // 20})\t"
+                f"COMPLETED\t0\t{submitted}\t{minutes + 1}m {seconds}s\t{minutes}m {seconds}s\t"
+                f"{rng.uniform(50, 400):.1f}%\t{rng.uniform(1, 900):.1f} MB\t{rng.uniform(1, 90):.1f} GB\n"
+            )
+
+
+def _repeats(work: bytes) -> Iterator[tuple[bytes, int]]:
+    template, numbers = _template(work, with_ids=True)
+    times = [number for number, is_time in numbers if is_time]
+    span, n_ids = max(times) - min(times) + 1, 1 + max(number for number, is_time in numbers if not is_time)
+    for turn in count():
+        yield template % tuple(number + turn * (span if is_time else n_ids) for number, is_time in numbers), turn * span
+
+
+def _template(text: bytes, *, with_ids: bool) -> tuple[bytes, list[tuple[int, bool]]]:
+    """The text with `%d` for each time and id; and those numbers, each with whether it is a time."""
+    numbers = []
+
+    def blank(match: re.Match[bytes]) -> bytes:
+        numbers.extend((int(number), match[0].isdigit()) for number in _NUMBER.findall(match[0]))
+        return _NUMBER.sub(b"%d", match[0])
+
+    pattern = _TIME.pattern + b"|" + _IDS.pattern if with_ids else _TIME.pattern
+    return re.sub(pattern, blank, text.replace(b"%", b"%%")), numbers
+
+
+def _delayed(text: bytes, delay: int) -> bytes:
+    return _TIME.sub(lambda time: b"%d" % (int(time[0]) + delay), text)
