@@ -112,8 +112,8 @@ def _attempts(run: LoggedRun, tasks: pa.Table) -> Iterator[tuple[tuple[int, int]
     order = order[(finished_s >= launched_s)[order]]
     starts = np.flatnonzero(np.diff(stage_id[order]) | np.diff(attempt[order])) + 1
     for rows in np.split(order, starts) if len(order) else ():
-        columns = (column[rows] for column in (index, launched_s, finished_s, deserialize_s, succeeded))
-        yield (int(stage_id[rows[0]]), int(attempt[rows[0]])), Attempts(*columns)
+        columns = (column[rows] for column in (index, launched_s, finished_s, deserialize_s))
+        yield (int(stage_id[rows[0]]), int(attempt[rows[0]])), Attempts(*columns, succeeded=succeeded[rows])
 
 
 def _seconds(moments: pa.ChunkedArray, run: LoggedRun) -> Floats:

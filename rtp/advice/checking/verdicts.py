@@ -104,7 +104,7 @@ def _expected(new: Group, predictor: Predictor, model: GroupModel, confidence: f
     evidence = model.evidence
     columns = {name: new.facts[name] for name in (*evidence.labels, HOST) if name in new.facts}
     columns |= {str(name): column for name, column in new.attributes.items()}
-    values = {name: column.to_numpy(object, na_value=None) for name, column in columns.items()}
+    values = {name: column.to_numpy() for name, column in columns.items()}
     cases = predictor.cases(model, len(new.facts), values, lambda row: f"{new.name}, in the run to check")
     _compare_input(cases, model, verdict)
     known = {*evidence.varied, *([CORES] if isinstance(model.model, Replayed) else [])}

@@ -23,13 +23,15 @@ def knows_effect_of_cores(group: GroupModel) -> bool:
 
 
 def covered_cores(group: GroupModel) -> tuple[float, float]:
-    span, factor = group.evidence.numbers[CORES], _REPLAY_TRUSTED if isinstance(group.model, Replayed) else 1
-    return span.low / factor, span.high * factor
+    span = group.evidence.numbers[CORES]
+    if isinstance(group.model, Replayed):
+        return min(span.low, group.model.peak_cores) / _REPLAY_TRUSTED, span.high * _REPLAY_TRUSTED
+    return span.low, span.high
 
 
 def in_evidence(group: GroupModel, cases: Cases) -> Rows:
     (low, high), cores, lockstep = covered_cores(group), cases.number(CORES), group.evidence.lockstep
-    covered = (np.floor(low) <= cores) & (cores <= np.ceil(high))
+    covered: Rows = (np.floor(low) <= cores) & (cores <= np.ceil(high))
     return covered & ~lockstep.left_by(cases) if lockstep else covered
 
 

@@ -34,7 +34,7 @@ def fit_replayed(runs: Runs, traces: Sequence[Trace], fit: Callable[[Runs], Auto
         notes=base.notes,
         base=base,
         scaling=scaling,
-        unused_cap=all(trace.cluster.held.max() < trace.cluster.cores for trace in traces),
+        peak_cores=max(float(trace.cluster.held.max()) for trace in traces),
     )
 
 

@@ -74,8 +74,8 @@ class Scaling(msgspec.Struct, frozen=True):
 class Replayed(Model, tag="replayed", frozen=True, kw_only=True):
     base: Auto
     scaling: Scaling
-    unused_cap: bool
-    """Whether dynamic allocation never took all the cores that it was allowed."""
+    peak_cores: float
+    """The most that a replayed run held: under dynamic allocation, perhaps fewer than it was allowed."""
 
     def forecast(self, cases: Cases, levels: Sequence[float]) -> Forecast:
         base = self.base.forecast(self.scaling.at_own_cores(cases), levels)
@@ -98,7 +98,7 @@ class Replayed(Model, tag="replayed", frozen=True, kw_only=True):
         own, cores = self.scaling.cores, cases.number(CORES)
         other = (cores < own) | (cores > own)
         yield other, f"the effect of cores is replayed from {own:g}; replay cannot see contention or memory cliffs"
-        if self.unused_cap:
+        if self.peak_cores < own:
             yield cores > own, "dynamic allocation never reached its cap, so a higher one changes little"
         misfit = max(abs(np.expm1(curve.misfit)) for curve in self.scaling.curves)
         if misfit > _NOTABLE_MISFIT:

@@ -1,6 +1,6 @@
 """What a log says happened. Times are seconds since the application started."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ class Attempts:
     launched_s: Floats
     finished_s: Floats
     deserialize_s: Floats
+    _: KW_ONLY
     succeeded: NDArray[np.bool_]
 
 

@@ -1,0 +1,210 @@
+"""Replay, on made-up logs whose right answers can be worked out on paper, and on real ones."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from synthetic import EPOCH_MS, write_spark_log
+
+import rtp
+
+
+def stage(*tasks, job=None, parents=(), submitted=None):
+    """A task is (launch, finish), or (launch, finish, index, reason), in seconds."""
+    return {"tasks": tasks, "job": job, "parents": list(parents), "submitted": submitted}
+
+
+def waves(start, count, slots, seconds):
+    return [(start + at // slots * seconds, start + (at // slots + 1) * seconds) for at in range(count)]
+
+
+def at(seconds):
+    return EPOCH_MS + round(1000 * seconds)
+
+
+def write_log(path, stages, *, end, executors=((0, 4),), settings=()):
+    """An executor is (added, cores), or (added, cores, removed)."""
+    events = [
+        ("EnvironmentUpdate", {"Spark Properties": {"spark.master": "yarn", **dict(settings)}}),
+        ("ApplicationStart", {"App Name": "etl", "App ID": "app-1", "Timestamp": at(0)}),
+    ]
+    changes = []
+    for name, (added, cores, *removed) in enumerate(executors):
+        changes.append((added, "ExecutorAdded", {"Executor ID": str(name), "Executor Info": {"Total Cores": cores}}))
+        changes += [(time, "ExecutorRemoved", {"Executor ID": str(name)}) for time in removed]
+    events += [(kind, body | {"Timestamp": at(time)}) for time, kind, body in sorted(changes, key=lambda c: c[0])]
+    jobs = [number if one["job"] is None else one["job"] for number, one in enumerate(stages)]
+    for job in set(jobs):
+        ids = [number for number, of in enumerate(jobs) if of == job]
+        events.append(("JobStart", {"Job ID": job, "Submission Time": at(0), "Stage IDs": ids}))
+    for number, one in enumerate(stages):
+        events += stage_events(number, **one)
+    result = {"Completion Time": at(end), "Job Result": {"Result": "JobSucceeded"}}
+    events += [("JobEnd", {"Job ID": job, **result}) for job in set(jobs)]
+    events.append(("ApplicationEnd", {"Timestamp": at(end)}))
+    path.write_text("".join(json.dumps({"Event": f"SparkListener{kind}", **body}) + "\n" for kind, body in events))
+    return path
+
+
+def stage_events(number, tasks, job, parents, submitted):
+    tasks = [(*task, index, "Success")[:4] for index, task in enumerate(tasks)]
+    key = {"Stage ID": number, "Stage Attempt ID": 0}
+    info = key | {"Stage Name": "count", "Parent IDs": parents, "Number of Tasks": len({task[2] for task in tasks})}
+    info["Submission Time"] = at(tasks[0][0] if submitted is None else submitted)
+    yield "StageSubmitted", {"Stage Info": info}
+    for task_id, (launch, finish, index, reason) in enumerate(tasks, 1000 * number):
+        task = {"Task ID": task_id, "Index": index, "Launch Time": at(launch), "Finish Time": at(finish)}
+        yield "TaskEnd", key | {"Task End Reason": {"Reason": reason}, "Task Info": task}
+    completed = max(finish for _, finish, _, reason in tasks if reason == "Success")
+    yield "StageCompleted", {"Stage Info": info | {"Completion Time": at(completed)}}
+
+
+def predicted(source, *cores, **columns):
+    return rtp.train(source).predict(pd.DataFrame({"cores": cores, **columns}))
+
+
+DYNAMIC = {"spark.dynamicAllocation.enabled": "true", "spark.dynamicAllocation.maxExecutors": "2"}
+SCHEDULES = {
+    "waves between driver time": (
+        {"stages": [stage(*waves(5, 8, 4, 10))], "end": 27},
+        {1: 87, 3: 37, 4: 27, 7: 27, 8: 17, 500: 17},
+    ),
+    "a child waits for its parent, and a job for the one before": (
+        {
+            "stages": [
+                stage(*waves(0, 8, 4, 10), job=0),
+                stage(*waves(20, 4, 4, 5), job=0, parents=[0]),
+                stage(*waves(28, 8, 4, 1)),
+            ],
+            "end": 30,
+        },
+        {2: 57, 4: 30, 64: 19},
+    ),
+    "concurrent stages share the cores": (
+        {"stages": [stage(*waves(0, 4, 4, 10)), stage(*waves(10, 4, 4, 10), submitted=0)], "end": 20},
+        {2: 40, 4: 20, 8: 10},
+    ),
+    "a child does not wait for a stranger that happened to end first": (
+        {
+            "stages": [
+                stage(*waves(0, 2, 2, 10), job=0),
+                stage(*waves(0, 2, 2, 9), job=1),
+                stage((10, 30), job=0, parents=[0]),
+            ],
+            "end": 30,
+        },
+        {4: 30, 3: 30},
+    ),
+    "tasks of two cores cannot straddle executors": (
+        {
+            "stages": [stage(*waves(0, 8, 2, 10))],
+            "end": 40,
+            "executors": [(0, 3), (0, 3)],
+            "settings": {"spark.task.cpus": "2"},
+        },
+        {3: 80, 6: 40, 12: 20},
+    ),
+    "an executor that came late": (
+        {"stages": [stage(*waves(0, 4, 2, 10), *waves(20, 8, 4, 10))], "end": 40, "executors": [(0, 2), (20, 2)]},
+        {2: 70, 4: 40, 8: 30},
+    ),
+    "an idle executor that left costs nothing": (
+        {
+            "stages": [stage((0, 100), *waves(0, 6, 3, 10))],
+            "end": 100,
+            "executors": [(0, 2), (0, 2, 25)],
+            "settings": DYNAMIC,
+        },
+        {1: 160, 2: 100, 4: 100},
+    ),
+    "a retry follows its failure": (
+        {"stages": [stage((0, 6, 0, "ExceptionFailure"), (0, 10), (6, 16, 0, "Success"))], "end": 16},
+        {1: 26, 4: 16, 64: 16},
+    ),
+    "a speculative copy ends its task": (
+        {"stages": [stage((0, 50, 0, "TaskKilled"), (0, 10), (15, 25, 0, "Success"))], "end": 25},
+        {1: 35, 4: 25},
+    ),
+    "each slot warms up once": (
+        {"stages": [stage(*waves(0, 4, 4, 12), *waves(12, 12, 4, 10))], "end": 42},
+        {1: 162, 4: 42, 16: 12},
+    ),
+}
+
+
+@pytest.mark.parametrize(("run", "expected"), SCHEDULES.values(), ids=SCHEDULES)
+def test_schedules(tmp_path, run, expected):
+    answers = predicted(write_log(tmp_path / "log", **run), *expected)
+    assert answers.predicted_s.tolist() == pytest.approx(list(expected.values()), rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("task_s", "floor_s", "cause", "words"),
+    [
+        ([60] + [2] * 20, 62, "straggler", "takes 1m 00s, against a median of 2.0s"),
+        ([60] * 3, 62, "partitions", "has 3 tasks"),
+        ([0.5] * 40, 2.5, "driver", "2.0s of start-up"),
+    ],
+)
+def test_the_floor_and_its_cause(cli, tmp_path, task_s, floor_s, cause, words):
+    log = write_spark_log(tmp_path / "log", task_s=task_s)
+    [row] = cli("predict", log, "--cores", "10000", "--json").json
+    assert [row["floor_s"], row["predicted_s"]] == pytest.approx([floor_s] * 2, rel=0.005)
+    assert row["floor_cause"] == cause
+    assert words in cli("predict", log, "--cores", "8").out
+
+
+def test_doubt_grows_with_the_distance_in_cores(tmp_path):
+    answers = predicted(write_spark_log(tmp_path / "log", task_s=[1] * 64), 4, 8, 64)
+    assert (np.diff(answers.high_s / answers.low_s) > 0).all()
+    assert set(answers.method) == {"auto+replay"}
+    assert ["memory cliffs" in " ".join(warnings) for warnings in answers.warnings] == [False, True, True]
+    assert "cores never varied" not in " ".join(answers.warnings[2])
+
+
+def test_the_cap_is_the_input_under_dynamic_allocation(tmp_path):
+    settings = DYNAMIC | {"spark.dynamicAllocation.maxExecutors": "10"}
+    answers = predicted(write_spark_log(tmp_path / "log", task_s=[1] * 40, settings=settings), 2, 40, 80)
+    assert answers.predicted_s[1:].tolist() == pytest.approx([12, 12], rel=0.005)
+    assert answers.predicted_s[0] > 20
+    assert "never reached its cap" in answers.warnings[2][-1]
+
+
+def test_size_comes_from_history_and_cores_from_the_runs_nearest_in_size(tmp_path):
+    for number, n_tasks in enumerate([4, 16, 64] * 2):
+        write_spark_log(tmp_path / f"log{number}", number=number, task_s=[10] * n_tasks, size=n_tasks * 10**9)
+    answers = predicted(tmp_path, 64, 64, 4, data_size=[4e9, 64e9, 64e9])
+    assert answers.predicted_s.tolist() == pytest.approx([12, 12, 162], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("cores", "model", "method"),
+    [((16, 15), "auto", "auto+replay"), ((4, 8), "auto", "auto"), ((4, 4), "tree", "tree")],
+)
+def test_only_auto_replays_and_only_when_cores_hardly_varied(tmp_path, cores, model, method):
+    for number, count in enumerate(cores):
+        write_spark_log(tmp_path / f"log{number}", number=number, cores=count)
+    assert rtp.train(tmp_path, model).group().model.method == method
+
+
+def test_unknown_cores_are_not_replayed(tmp_path):
+    answers = predicted(write_log(tmp_path / "log", [stage((0, 10))], end=10, executors=()), 8)
+    assert answers.method[0] == "auto"
+    assert "history has no cores" in " ".join(answers.warnings[0])
+
+
+def test_a_saved_model_replays_without_its_logs_or_heavy_imports(tmp_path):
+    log = write_spark_log(tmp_path / "log", task_s=[1] * 2000)
+    rtp.train(log).save(tmp_path / "model")
+    log.unlink()
+    script = (
+        "import sys, rtp.cli\n"
+        "try: rtp.cli.main(['predict', sys.argv[1], '--cores', '50', '--json'])\n"
+        "finally: assert not {'pandas', 'pyarrow', 'scipy', 'sklearn'} & set(sys.modules)"
+    )
+    [row] = json.loads(subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"]))
+    assert row["predicted_s"] == pytest.approx(42, rel=0.02)
+    assert (tmp_path / "model").stat().st_size < 10_000
