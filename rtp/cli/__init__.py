@@ -20,6 +20,7 @@ from .output import complain
 from .predict import predict
 from .report import report
 from .size import size
+from .spark_script import spark_script
 from .train import train
 
 app = typer.Typer(
@@ -38,6 +39,7 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(report)
 app.command()(benchmark)
+app.command("spark-script")(spark_script)
 
 
 def _print_version(asked: bool) -> None:

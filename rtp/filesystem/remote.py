@@ -112,6 +112,7 @@ class RemoteFileSystem:
     @contextmanager
     def lock(self, path: str, waiting: Callable[[], None]) -> Iterator[None]:
         """A lease on the folder that `path` is in. Should it lapse, nothing there can be moved or deleted."""
+        self.make_folder(path)
         lease = Lease(self, path)
         with lease.held(waiting):
             _leases[lease] = f"{posixpath.dirname(path)}/"
