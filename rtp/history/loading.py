@@ -115,18 +115,16 @@ class HistoryReader:
         for source in sources:
             for name, rows in source.facts.groupby("group").indices.items():
                 pieces[str(name)].append((source, rows))
-        groups, id_like = {}, set()
+        groups = {}
         for name in sorted(pieces):
             origins = [source for source, _ in pieces[name]]
             facts = pd.concat([source.facts.iloc[rows] for source, rows in pieces[name]], ignore_index=True)
             candidates = pd.concat([source.attributes.iloc[rows] for source, rows in pieces[name]], ignore_index=True)
             order = _oldest_first(facts)
             facts, candidates = facts.iloc[order].reset_index(drop=True), candidates.iloc[order]
-            attributes, dropped = choose_attributes(candidates, facts, self.options)
-            groups[name] = Group(name, origins[0].kind, attributes, facts, all(s.size_in_bytes for s in origins))
-            id_like.update(dropped)
-        if id_like:
-            self._notes.append(f"not used where they look like ids: {listed(sorted(id_like), 10)}")
+            attributes, id_like = choose_attributes(candidates, facts, self.options)
+            size_in_bytes = all(source.size_in_bytes for source in origins)
+            groups[name] = Group(name, origins[0].kind, attributes, facts, size_in_bytes, id_like)
         return groups
 
 

@@ -1,7 +1,7 @@
 """The shapes that history takes on its way to a model."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..columns import RUNTIME, as_labels
 from ..models.data import DAG_FEATURES, Cases, Kind, Runs, Selection
 from ..names import resolve
-from ..units import counted
+from ..units import counted, listed
 
 Machines = dict[str, dict[str, float]]
 """The benchmarks of each machine, by name."""
@@ -44,6 +44,8 @@ class Group:
     attributes: pd.DataFrame
     facts: pd.DataFrame
     size_in_bytes: bool
+    id_like: Sequence[str] = ()
+    """Columns that were dropped from the attributes for being like ids."""
 
     def take(self, rows: Selection) -> "Group":
         return replace(self, attributes=self.attributes.iloc[rows], facts=self.facts.iloc[rows])
@@ -89,7 +91,7 @@ class History:
     groups: dict[str, Group]
     machines: Machines
     reading_notes: list[str]
-    """Files that failed, columns that are not used, and rows that did not match."""
+    """Files that failed, after-run columns, and rows that did not match."""
     hints: list[str]
     """What the logs lack, and how to have it recorded."""
     stores: list[str]
@@ -107,7 +109,9 @@ class History:
     def notes(self) -> list[str]:
         """What the user should hear once."""
         reasons = sum((Counter(group.left_out) for group in self.groups.values()), Counter[str]())
-        return self.reading_notes + ([f"left out of training: {spell_tally(reasons)}"] if reasons else [])
+        id_like = sorted({name for group in self.groups.values() for name in group.id_like})
+        notes = [f"not used where they look like ids: {listed(id_like, 10)}"] if id_like else []
+        return self.reading_notes + notes + ([f"left out of training: {spell_tally(reasons)}"] if reasons else [])
 
 
 def spell_tally(counts: Mapping[str, int]) -> str:
