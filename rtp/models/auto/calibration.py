@@ -15,7 +15,6 @@ _TAIL_SHARE = 0.05
 _FEWEST_IN_TAIL = 5
 _LARGEST_SCORE = 4.0
 """One wild configuration must not widen every interval without bound."""
-_OPTIMISM = 1.0
 
 
 def calibrate(fit: Fit) -> Errors:
@@ -44,4 +43,4 @@ def _overconfidence(fit: Fit) -> float:
     anchors = fit.posterior.process.anchors
     mean, doubt = fit.posterior.held_out()
     squares = np.minimum((anchors.log_runtime - mean) ** 2 / (doubt + anchors.variance), _LARGEST_SCORE**2)
-    return _OPTIMISM * max(1.0, float(np.sqrt((squares.sum() + _PRIOR_RUNS) / (len(squares) + _PRIOR_RUNS))))
+    return max(1.0, float(np.sqrt((squares.sum() + _PRIOR_RUNS) / (len(squares) + _PRIOR_RUNS))))

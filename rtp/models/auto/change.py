@@ -29,8 +29,6 @@ class Step:
 def suspect_step(fit: Fit, started_s: Floats) -> float | None:
     """The likeliest moment. The process may have bent to a step, and the law may be too stiff to show it: ask both."""
     order = _in_time_order(started_s)
-    if len(order) < 2 * _FEWEST_RUNS:
-        return None
     sample, times = fit.sample, started_s[order]
     by_law = sample.log_runtime - fit.posterior.process.law.log_runtime(sample.points.numbers)[sample.which]
     score, at = max(_best_split(residual[order], times) for residual in (by_law, fit.residual))
@@ -56,19 +54,23 @@ def _in_time_order(started_s: Floats) -> NDArray[np.intp]:
 def _best_split(residual: Floats, times: Floats) -> tuple[float, int]:
     """The largest t statistic between the runs before and from some position, and that position."""
     count = len(residual)
+    if count < 2 * _FEWEST_RUNS or times[0] == times[-1]:
+        return 0.0, 0
     # Medians of three remove lone stragglers and leave a step where it is.
     padded = np.concatenate([residual[2:3], residual, residual[-3:-2]])
     smooth = np.median([padded[:-2], padded[1:-1], padded[2:]], axis=0)
     centred, before = smooth - smooth.mean(), np.arange(1, count)
     between = centred.cumsum()[:-1] ** 2 * count / (before * (count - before))
-    allowed = (np.minimum(before, count - before) >= _FEWEST_RUNS) & (np.diff(times) > 0)
-    at = int(np.argmax(between * allowed)) + 1
-    sides = np.split(residual, [at])
-    if not allowed[at - 1] or abs(np.median(sides[0]) - np.median(sides[1])) < _LEAST_STEP / 3:
-        return 0.0, at
+    at = int(np.argmax(np.where(np.diff(times) > 0, between, -1))) + 1
     # Neighbouring medians share runs, so they vary about half as much as the sums need.
     within = 2 * max(centred @ centred - between[at - 1], 1e-12) / (count - 2)
-    return float(np.sqrt(between[at - 1] / within)), at
+    score = float(np.sqrt(between[at - 1] / within))
+    if score > _SUSPICIOUS_SCORE and count - at < _FEWEST_RUNS:
+        return _best_split(residual[:at], times[:at])
+    if score > _SUSPICIOUS_SCORE and at < _FEWEST_RUNS:
+        score, later = _best_split(residual[at:], times[at:])
+        return score, at + later
+    return (score if abs(smooth[:at].mean() - smooth[at:].mean()) > _LEAST_STEP / 3 else 0.0), at
 
 
 def _clustering(scores: Floats) -> float:

@@ -13,7 +13,7 @@ _ROUNDING = 0.1
 """Similarity falls exponentially with distance, as runtimes have kinks; only this near is it smooth."""
 _LABEL_DISTANCE = 2.0
 """Squared, between different labels: the same as between two random values of a number, in standard deviations."""
-LEAST_UNIT = 0.05
+LEAST_UNIT = 0.25
 """Keeps a number that barely varied from counting as much as one that did."""
 
 

@@ -14,16 +14,16 @@ from .sample import Sample
 from .space import CORES_AXIS, SIZE_AXIS, UNVARIED
 
 _USUAL_PARTS: dict[Kind, dict[Part, float]] = {
-    "spark": {FIXED: 0.3, PARALLEL: 0.6, SERIAL: 0.35, FIXED_PARALLEL: 0.03, COORDINATION: 0.04},
+    "spark": {FIXED: 0.5, PARALLEL: 0.6, SERIAL: 0.5, FIXED_PARALLEL: 0.03, COORDINATION: 0.02},
     "task": {FIXED: 0.3, PARALLEL: 0.3, SERIAL: 0.3, PAYLOAD: 0.1},
 }
 """The relative size of each part at the largest input. They decide alone where size or cores never varied."""
 
 # Standard deviations before seeing any run, on the log scale.
 _LEVEL_SPREAD = 3.0
-_WEIGHT_SPREAD = 2.0
+_WEIGHT_SPREAD = 2.5
 _BEND_SPREAD = {CLIFF: (1.0, 1.0), PAYLOAD: (1e-6, 1e-6)}
-_SIZE_POWER_SPREAD = 0.05
+_SIZE_POWER_SPREAD = 0.03
 """Small, because the parts already grow with size, and a power fitted to small inputs misleads on large ones."""
 _CORES_POWER_SPREAD = 0.2
 _BENCHMARK_POWER_SPREAD = 0.25
@@ -31,7 +31,6 @@ _ATTRIBUTE_POWER_SPREAD = 0.3
 """Per standard deviation of the attribute, or per `_LEAST_ATTRIBUTE_UNIT` if it varied less."""
 _LEAST_ATTRIBUTE_UNIT = 0.5
 _LEAST_INDEPENDENCE = 0.1
-_GROWTH = 0.4
 
 _SOFTNESS = {CLIFF: 0.03, PAYLOAD: 1e-4}
 _FEWEST_SIZES_FOR_PAYLOAD = 4
@@ -65,7 +64,7 @@ def plain_start(kind: Kind, sample: Sample, benchmarks: list[int]) -> Start:
     usual = dict(_USUAL_PARTS[kind])
     if len(np.unique(size)) < _FEWEST_SIZES_FOR_PAYLOAD:
         usual.pop(PAYLOAD, None)
-    weights = {part: share * np.exp(-_GROWTH * part.size_power * size.max()) for part, share in usual.items()}
+    weights = {part: share * np.exp(-part.size_power * size.max()) for part, share in usual.items()}
     thresholds = {}
     if PAYLOAD in weights:
         thresholds[PAYLOAD] = size.min()

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
+from scipy.special import fdtrc
 
 from ..data import Floats, Kind
 from .kernel import coordinates, units_of
 from .law_fitting import Start, cliff_start, plain_start, refit
-from .process import Anchors, Noise, Posterior, Process, neighbourliness
+from .process import Anchors, Noise, Posterior, Process
 from .sample import Sample, representatives
 from .tuning import Evidence, Measurements, SettingsPrior
 
@@ -20,6 +21,7 @@ _CLIFF_EVIDENCE = 3.0
 """The log Bayes factor that a cliff needs: 20 to 1."""
 _LOCAL_NOISE_RUNS = 5
 """The overall noise counts as this many neighbours."""
+_LEVENE_CHANCE = 0.001
 _MAD_TO_DEVIATION = 1.48
 _LEAST_ROUGH_NOISE = 0.05
 
@@ -72,7 +74,7 @@ class _Learner:
 
     def __init__(self, kind: Kind, sample: Sample, start: Start) -> None:
         self._sample, self._prior, self._law = sample, start.prior, start.law
-        self._trust, self._local = np.ones(len(sample.which)), np.ones(len(sample.points))
+        self._trust, self._noise = np.ones(len(sample.which)), Noise(1.0, 0.0, 0.0, 0.0, np.ones(len(sample.points)))
         spread = self._fit_roughly()
         self._expected = self._law.log_runtime(sample.points.numbers)
         self._units = units_of(coordinates(sample.points, self._law))
@@ -83,7 +85,7 @@ class _Learner:
     def improve(self) -> None:
         anchors = self.fit.posterior.process.anchors
         self._expected = anchors.log_runtime - self.fit.posterior.weights * anchors.variance
-        self._trust, self._local = self.fit.trust, _local_noise(self.fit)
+        self._trust, self._noise = self.fit.trust, _local_noise(self.fit)
         self.cost, self.fit = self._round()
 
     def _fit_roughly(self) -> float:
@@ -101,13 +103,13 @@ class _Learner:
 
     def _round(self) -> tuple[float, Fit]:
         points, measured = self._sample.points, Measurements.of(self._sample, self._trust)
-        noise = Noise(1.0, 0.0, float(self._expected.min()), float(self._expected.max()), self._local)
+        noise = replace(self._noise, shortest=float(self._expected.min()), longest=float(self._expected.max()))
         evidence = Evidence(
-            points, measured, self._law, self._prior, self._units, noise.offset(self._expected), self._local
+            points, measured, self._law, self._prior, self._units, noise.offset(self._expected), noise.local
         )
         self._settings, cost = evidence.best(self._settings, self._settings_prior)
         noise = replace(noise, variance=self._settings.noise_variance, trend=self._settings.noise_trend)
-        kernel, per_run = self._settings.kernel(self._units), noise.at(self._expected, self._local)
+        kernel, per_run = self._settings.kernel(self._units), noise.at(self._expected, noise.local)
         located = coordinates(points, self._law)
         factor = np.linalg.cholesky(kernel.between(located, located)[0] + np.diag(measured.variance(per_run)))
         law = replace(self._law, prior_spread=self._prior.spread(self._settings.power_freedom))
@@ -130,15 +132,29 @@ def _held_out(process: Process, sample: Sample, trust: Floats, noise: Floats) ->
     return Fit(posterior, sample, log_runtime - evidence / precision, 1 / precision, variance)
 
 
-def _local_noise(fit: Fit) -> Floats:
-    """How large the errors around each anchor are, against those overall."""
-    sample, posterior = fit.sample, fit.posterior
-    errors = np.minimum(np.abs(fit.scores), 2 * _OUTLIER_SCORE) * np.sqrt(posterior.process.noise.local[sample.which])
+def _local_noise(fit: Fit) -> Noise:
+    """The noise with its local factors: how large the errors around each anchor are, against those overall."""
+    sample, noise = fit.sample, fit.posterior.process.noise
+    errors = np.minimum(np.abs(fit.scores), 2 * _OUTLIER_SCORE) * np.sqrt(noise.local[sample.which]) + 1e-9
+    noise = replace(noise, label=_noisiest_label(sample.points.labels[sample.which], errors))
     errors = sample.average(errors)
-    nearness = neighbourliness(posterior.similarity)
+    nearness = noise.nearness(fit.posterior.similarity, sample.points, sample.points)
     np.fill_diagonal(nearness, 1 - 1 / sample.runs)  # a lone run says nothing of its own noise
-    relative = (errors + 1e-9) / (errors.mean() + 1e-9)
-    return np.asarray((nearness @ relative + _LOCAL_NOISE_RUNS) / (nearness.sum(axis=1) + _LOCAL_NOISE_RUNS)) ** 2
+    spread = (nearness @ errors / errors.mean() + _LOCAL_NOISE_RUNS) / (nearness.sum(axis=1) + _LOCAL_NOISE_RUNS)
+    return replace(noise, local=spread**2)
+
+
+def _noisiest_label(labels: Floats, errors: Floats) -> int | None:
+    """The label whose levels differ most clearly in the size of their errors, by Levene's test."""
+    chances = {}
+    for number, column in enumerate(labels.T):
+        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+        if 1 < len(counts) < len(errors):
+            means, freedom = (np.bincount(level, errors) / counts)[level], (len(counts) - 1, len(errors) - len(counts))
+            ratio = means.var() / freedom[0] / ((errors - means).var() / freedom[1] + 1e-12)
+            chances[number] = fdtrc(*freedom, ratio)
+    clear = [number for number, chance in chances.items() if chance < _LEVENE_CHANCE]
+    return min(clear, key=chances.__getitem__, default=None)
 
 
 def _extend(pilot: Posterior, sample: Sample, chosen: NDArray[np.intp]) -> Fit:

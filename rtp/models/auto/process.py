@@ -24,6 +24,14 @@ class Noise(msgspec.Struct, frozen=True):
     longest: float
     local: Floats
     """A further factor on the variance near each anchor."""
+    label: int | None = None
+    """The label, if any, whose levels differ in noise, so that only anchors of the same level are neighbours."""
+
+    def nearness(self, similarity: Floats, points: Points, anchors: Points) -> Floats:
+        nearness = similarity**_NEIGHBOURHOOD
+        if self.label is not None:
+            nearness *= np.equal.outer(points.labels[:, self.label], anchors.labels[:, self.label])
+        return nearness
 
     def offset(self, log_runtime: Floats) -> Floats:
         return np.clip(log_runtime, self.shortest, self.longest) - (self.shortest + self.longest) / 2
@@ -62,10 +70,6 @@ class Belief:
     """The variance of a run around the mean."""
 
 
-def neighbourliness(similarity: Floats) -> Floats:
-    return similarity**_NEIGHBOURHOOD
-
-
 class Posterior:
     """A process with its linear algebra done, which is too large to save and quick to redo."""
 
@@ -86,7 +90,7 @@ class Posterior:
         mean = by_law + covariance @ self.weights
         explained = self._explained(covariance, sensitivity)
         doubt = kernel.variance + (sensitivity**2).sum(axis=1) - (explained**2).sum(axis=1)
-        nearness = neighbourliness(similarity) + 1e-12
+        nearness = noise.nearness(similarity, points, self.process.anchors.points) + 1e-12
         return Belief(mean, np.maximum(doubt, 0), noise.at(mean, nearness @ noise.local / nearness.sum(axis=1)))
 
     def contrast(self, points: Points, weights: Floats) -> tuple[float, float]:
