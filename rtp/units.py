@@ -3,11 +3,11 @@
 import math
 import re
 
+from rtp_parsers.sizes import stated_bytes
+
 from .errors import Error
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
-_SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmgtp])(i?b|i)?|b|bytes?)?", re.IGNORECASE)
-_PREFIXES = "kmgtp"
 _SPAN = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 SECONDS_IN = {
@@ -20,15 +20,9 @@ SECONDS_IN = {
 
 
 def parse_size(text: str) -> float:
-    """GB is 10^9 bytes. GiB is 2^30, and so is a bare G, as in Spark and Slurm. A bare number stays as it is."""
-    match = _SIZE.fullmatch(text.strip())
-    if not match or not math.isfinite(float(match[1])):
+    if (size := stated_bytes(text)) is None:
         raise Error(f"{text!r} is not a size; write it like 20GB, 1.5 GiB or 2000000")
-    number, prefix, suffix = match.groups()
-    if not prefix:
-        return float(number)
-    base = 1000.0 if (suffix or "").lower() == "b" else 1024.0
-    return float(number) * base ** (_PREFIXES.index(prefix.lower()) + 1)
+    return size
 
 
 def parse_duration(text: str) -> float:

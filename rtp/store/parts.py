@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -64,9 +65,7 @@ class PartWriter:
             for record in family.records
         }
         self._writers = {
-            record: files.enter_context(
-                pq.ParquetWriter(stream, stored_schema(record), compression="zstd", write_page_checksum=True)
-            )
+            record: files.enter_context(_parquet_writer(stream, stored_schema(record)))
             for record, stream in self._streams.items()
         }
 
@@ -88,6 +87,11 @@ class PartWriter:
         if self._buffered_rows[record]:
             self._writers[record].write_table(pa.Table.from_batches(self._buffers[record]).combine_chunks())
         self._buffers[record], self._buffered_rows[record] = [], 0
+
+
+def _parquet_writer(stream: IO[bytes], schema: pa.Schema) -> pq.ParquetWriter:
+    texts = [field.name for field in schema if pa.types.is_string(field.type)]  # a dictionary only slows numbers down
+    return pq.ParquetWriter(stream, schema, compression="zstd", use_dictionary=texts, write_page_checksum=True)
 
 
 def _path(store: str, record: type[Record], name: str, *, staged: bool) -> str:

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import accumulate
 
-import numpy as np
 import pyarrow as pa
 
+from rtp_parsers.arrays import from_values, repeated
 from rtp_parsers.reading import Begin, Discard, Item, read_bundle, sources_of
 from rtp_parsers.schema import Record, Rows, to_batch
 from rtp_parsers.sources import Source
@@ -70,7 +69,7 @@ class _Sink:
                 self._staged.sources.append(item)
             case Rows():
                 self._has_rows = True
-                self._write(item.record, item.batch, [self._bundle_id] * len(item.batch))
+                self._write(item.record, item.batch, repeated(self._bundle_id, len(item.batch)))
             case Record():
                 self._has_rows = True
                 self._records[type(item)].append(item)
@@ -86,10 +85,12 @@ class _Sink:
         return self._staged
 
     def _flush(self, record: type[Record]) -> None:
-        self._write(record, to_batch(record, self._records.pop(record)), self._origins.pop(record))
+        self._write(
+            record, to_batch(record, self._records.pop(record)), from_values(self._origins.pop(record), pa.string())
+        )
 
-    def _write(self, record: type[Record], batch: pa.RecordBatch, origins: list[str]) -> None:
-        columns = [*batch.columns, _ascii_array(origins)]
+    def _write(self, record: type[Record], batch: pa.RecordBatch, origins: pa.Array) -> None:
+        columns = [*batch.columns, origins]
         self._writer(record).write(record, pa.RecordBatch.from_arrays(columns, schema=stored_schema(record)))
 
     def _writer(self, record: type[Record]) -> PartWriter:
@@ -97,9 +98,3 @@ class _Sink:
         if family not in self._writers:
             self._writers[family] = PartWriter(self._store, family, self._files)
         return self._writers[family]
-
-
-def _ascii_array(texts: list[str]) -> pa.Array:
-    # pa.array would import pandas, which takes longer than parsing most logs.
-    offsets = np.fromiter(accumulate(map(len, texts), initial=0), np.int32)
-    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer("".join(texts).encode()))

@@ -6,6 +6,7 @@ from functools import cached_property
 from ..errors import ParseError
 from ..files import fingerprint
 from ..schema import Rows
+from ..sizes import stated_bytes
 from . import events
 from .data_size import DataSize
 from .executors import ExecutorEvent, core_columns
@@ -13,7 +14,7 @@ from .groups import Shape, group
 from .jobs import Jobs
 from .layouts import Log
 from .records import SparkRun, SparkStage
-from .settings import DATA_SIZE, Settings, stated_bytes
+from .settings import DATA_SIZE, Settings
 from .stages import Stages
 from .tasks import TaskBatch, TaskBuffer
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from ..errors import ParseError
 from ..schema import Record, Rows
+from ..sizes import stated_bytes
 from ..sources import Source
 from ..system import Bundle, System
 from . import layouts
 from .application import Application
 from .lines import EventReader
-from .settings import DATA_SIZE, stated_bytes
+from .settings import DATA_SIZE
 
 _TASKS_PER_BATCH = 4096
 

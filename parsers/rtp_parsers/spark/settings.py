@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from ..names import without_varying_parts
+from ..sizes import stated_bytes
 
 DATA_SIZE = "spark.rtp.dataSize"
 
@@ -24,7 +25,6 @@ _ALLOWED = (
     *(_DATABRICKS + name for name in ("clusterNodeType", "clusterScalingType", "clusterMaxWorkers", "sparkVersion")),
 )
 _PLAIN_VALUE = re.compile(r"[\w .,+-]{1,100}")
-_SIZE = re.compile(r"(\d{1,19}(?:\.\d+)?(?:e\+?\d{1,2})?) *(?:([kmgtp])(i?))?(b?)", re.IGNORECASE)
 _MANAGERS = {
     "local-cluster": "standalone",
     "local": "local",
@@ -113,21 +113,7 @@ class Settings:
         return None
 
 
-def stated_bytes(text: str) -> float | None:
-    """A data size as people write it: `20GB` is decimal, while `20GiB` and Spark's own `20g` are binary."""
-    if not (match := _SIZE.fullmatch(text.strip())):
-        return None
-    number, prefix, binary, byte = match.groups()
-    return float(number) * _unit(prefix, 1000 if byte and not binary else 1024)
-
-
 def _memory_bytes(text: str) -> int | None:
     """Spark's units are all binary, and a bare number is in MiB."""
-    if not (match := _SIZE.fullmatch(text)):
-        return None
-    number, prefix, _, byte = match.groups()
-    return int(float(number) * _unit(prefix or (None if byte else "m"), 1024))
-
-
-def _unit(prefix: str | None, base: int) -> int:
-    return int(base ** ("kmgtp".index(prefix.lower()) + 1)) if prefix else 1
+    binary = f"{text}m" if text.isdecimal() else text.lower().removesuffix("b")
+    return None if (size := stated_bytes(binary)) is None else int(size)
