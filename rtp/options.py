@@ -50,6 +50,8 @@ class TrainingOptions:
         registry.check_model_name(self.model)
         if self.features not in ("reduced", "full"):
             raise Error(f"the feature sets are reduced and full; got {self.features!r}")
+        if not 0 <= self.seed < 2**31:
+            raise Error(f"a seed is a whole number from 0 to {2**31 - 1}; got {self.seed}")
 
 
 def _several(items: Sequence[str]) -> list[str]:

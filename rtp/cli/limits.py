@@ -26,7 +26,7 @@ def limits(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Write a time limit for each task type, ready to paste. The backtest goes to stderr."""
+    """Write a time limit for each task type, ready to paste."""
     from ..advice.limits.planning import plan_limits
 
     tiers_s, expressions = [parse_duration(tier) for tier in items(tiers or "")], pairs("--size-of", size_of)

@@ -71,7 +71,7 @@ def _training_options(
     ] = "reduced",
     seed: Annotated[
         int,
-        typer.Option(min=0, max=2**31 - 1, metavar="N", help="Seeds all that is random.", rich_help_panel=_TRAINING),
+        typer.Option(metavar="N", help="Seeds all that is random.", rich_help_panel=_TRAINING),
     ] = 0,
 ) -> TrainingOptions:
     return TrainingOptions(model, cast(FeatureSet, features), seed)
