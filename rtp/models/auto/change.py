@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data import Floats
+from ..data import Floats, Runs
 from .learning import Fit
 from .space import Points, Space
 
@@ -15,6 +15,7 @@ _SUSPICIOUS_SCORE = 3.5
 _CERTAIN_SCORE = 4.5
 """In standard errors. High, because the best of many possible moments is tested."""
 _LEAST_STEP = np.log(1.1)
+_DAY_S = 86_400
 _BLOCKS = 10
 _COMPARED_RUNS = 20
 
@@ -26,13 +27,13 @@ class Step:
     ratio: float
 
 
-def suspect_step(fit: Fit, started_s: Floats) -> float | None:
+def suspect_step(fit: Fit, runs: Runs) -> float | None:
     """The likeliest moment. The process may have bent to a step, and the law may be too stiff to show it: ask both."""
-    order = _in_time_order(started_s)
-    sample, times = fit.sample, started_s[order]
+    order = _in_time_order(runs.started_s)
+    sample, times = fit.sample, runs.started_s[order]
     by_law = sample.log_runtime - fit.posterior.process.law.log_runtime(sample.points.numbers)[sample.which]
     score, at = max(_best_split(residual[order], times) for residual in (by_law, fit.residual))
-    return float(times[at]) if score > _SUSPICIOUS_SCORE else None
+    return float(times[at]) if score > _SUSPICIOUS_SCORE and not _within_one_workflow(runs, times[at]) else None
 
 
 def confirm_step(fit: Fit, space: Space, era: str, started_s: Floats, moment_s: float) -> Step | None:
@@ -45,6 +46,13 @@ def confirm_step(fit: Fit, space: Space, era: str, started_s: Floats, moment_s: 
     change, variance = fit.posterior.contrast(both, np.repeat([1, -1], len(since)) / len(since))
     error = np.sqrt(variance * _clustering(fit.scores[order]))
     return Step(moment_s, float(np.exp(change))) if abs(change) > max(_LEAST_STEP, _CERTAIN_SCORE * error) else None
+
+
+def _within_one_workflow(runs: Runs, moment_s: float) -> bool:
+    """The phases of one busy day differ, and will again the next time: that is no change of code or cluster."""
+    before = runs.started_s < moment_s
+    still_running = (runs.started_s + runs.runtime_s)[before] > moment_s
+    return runs.kind == "task" and bool(still_running.any() and moment_s - runs.started_s[before].min() < _DAY_S)
 
 
 def _in_time_order(started_s: Floats) -> NDArray[np.intp]:

@@ -30,11 +30,11 @@ class Errors(msgspec.Struct, frozen=True):
         near, far = np.sqrt(belief.noise + usual)[:, None], np.sqrt(belief.doubt - usual)[:, None]
         median = self.familiar[len(SCORES) // 2]
         spread = np.sign(SCORES) * np.hypot(near * (self.familiar - median), far * self.unfamiliar)
-        return belief.mean[:, None] + near * median + spread
+        return np.asarray(belief.mean[:, None] + near * median + spread)
 
 
 def mixture(quantiles: Floats, weights: Floats) -> Floats:
     """The quantiles of a mixture of distributions, which are one to a row."""
     order = np.argsort(quantiles, axis=None)
     masses = np.outer(weights / weights.sum(), MASSES).ravel()[order]
-    return np.interp(LEVELS, masses.cumsum() - masses / 2, quantiles.ravel()[order])
+    return np.asarray(np.interp(LEVELS, masses.cumsum() - masses / 2, quantiles.ravel()[order]))

@@ -23,7 +23,7 @@ def fit(runs: Runs, options: FitOptions) -> Model:
     every_start_s, runs = runs.started_s, _thinned(runs, options.seed)
     steps: list[Step] = []
     space, learned = _learn(runs, [], options.seed)
-    while len(steps) < _MOST_STEPS and (moment_s := suspect_step(learned, runs.started_s)) is not None:
+    while len(steps) < _MOST_STEPS and (moment_s := suspect_step(learned, runs)) is not None:
         new_space, relearned = _learn(runs, [*(step.started_s for step in steps), moment_s], options.seed)
         step = confirm_step(relearned, new_space, era_name(len(steps)), runs.started_s, moment_s)
         if step is None:

@@ -87,7 +87,7 @@ class Law(msgspec.Struct, frozen=True):
         if not self.benchmarks:
             return np.zeros(len(numbers))
         scores = numbers[:, self.benchmarks]
-        return np.asarray(scores.mean(axis=1) + np.median(scores, axis=1)) / 2
+        return np.asarray((scores.mean(axis=1) + np.median(scores, axis=1)) / 2)
 
     def _evaluate(self, numbers: Floats) -> tuple[Floats, Floats, list[Floats]]:
         parameters = self.parameters(numbers.shape[1])
@@ -106,7 +106,8 @@ class Law(msgspec.Struct, frozen=True):
 
 def products(parts: tuple[Part, ...], numbers: Floats) -> Floats:
     """The log of each part's product of size and cores."""
-    return numbers[:, [SIZE_AXIS, CORES_AXIS]] @ np.array([(part.size_power, part.cores_power) for part in parts]).T
+    powers = np.array([(part.size_power, part.cores_power) for part in parts])
+    return np.asarray(numbers[:, [SIZE_AXIS, CORES_AXIS]] @ powers.T)
 
 
 def _log_hinge(log_ratio: Floats, log_softness: float) -> tuple[Floats, Floats, Floats]:

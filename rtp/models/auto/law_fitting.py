@@ -49,7 +49,7 @@ class LawPrior:
 
     def spread(self, per_axis: Floats) -> Floats:
         """With the powers of each axis freer or tighter by a factor."""
-        return self.expected.prior_spread * np.append(per_axis, 1.0)[self.axis_of]
+        return np.asarray(self.expected.prior_spread * np.append(per_axis, 1.0)[self.axis_of])
 
 
 @dataclass(frozen=True)

@@ -113,9 +113,10 @@ class _Learner:
         located = coordinates(points, self._law)
         factor = np.linalg.cholesky(kernel.between(located, located)[0] + np.diag(measured.variance(per_run)))
         law = replace(self._law, prior_spread=self._prior.spread(self._settings.power_freedom))
-        self._law = refit(law, self._prior, points.numbers, measured.mean, factor)
+        self._law = refit(law, self._prior, points.numbers, measured.mean, np.asarray(factor))
         process = Process(self._law, kernel, noise, _anchors(self._sample, measured, per_run))
-        return cost, _held_out(process, self._sample, self._trust, per_run)
+        distrust = (np.log(measured.weight).sum() - np.log(self._trust).sum()) / 2  # so that outliers are not free
+        return cost + distrust, _held_out(process, self._sample, self._trust, per_run)
 
 
 def _anchors(sample: Sample, measured: Measurements, noise: Floats) -> Anchors:

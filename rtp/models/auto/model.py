@@ -36,7 +36,7 @@ class Auto(Model, tag="auto", frozen=True, kw_only=True):
         return Forecast(seconds[:, 0], seconds[:, 1:])
 
     def _log_quantiles(self, posterior: Posterior, points: Points) -> Floats:
-        has_gaps = np.isnan(points.numbers).any(axis=1) | np.isnan(points.labels).any(axis=1)
+        has_gaps = np.isnan(points.numbers.sum(axis=1) + points.labels.sum(axis=1))
         quantiles = np.empty((len(points), len(LEVELS)))
         if not has_gaps.all():
             quantiles[~has_gaps] = self._without_gaps(posterior, points.take(~has_gaps))

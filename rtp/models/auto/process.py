@@ -79,7 +79,7 @@ class Posterior:
         self._coordinates, by_law, self._sensitivity = self._describe(anchors.points)
         covariance, self.similarity = process.kernel.between(self._coordinates, self._coordinates)
         covariance += np.diag(anchors.variance)
-        self.weights: Floats = np.linalg.solve(covariance, anchors.log_runtime - by_law)
+        self.weights: Floats = np.linalg.solve(covariance, anchors.log_runtime - by_law).astype(float)
         factor = np.linalg.cholesky(covariance + self._sensitivity @ self._sensitivity.T)
         self._whitener = np.linalg.inv(factor)
 

@@ -16,15 +16,14 @@ _NOTABLE_EFFECT = 0.03
 """The mean change in log runtime when an attribute takes the values of other runs."""
 _NOTABLE_SHARE = 0.05
 _MOST_NAMED = 3
+_FEWEST_FOR_ACCURACY = 10
 
 
 def summarise(fit: Fit, space: Space) -> str:
     sample = fit.sample
     if len(sample.which) == 1:
         return f"One run of {format_duration(np.exp(sample.log_runtime[0]))}; how it scales is assumed."
-    sentences = [_composition(fit), _cliff(fit, space), _attributes(fit, space)]
-    error = np.expm1(np.median(np.abs(fit.residual)))
-    return " ".join([*filter(None, sentences), f"Half of the held-out runs are within {max(error, 0.001):.1%}."])
+    return " ".join(filter(None, [_composition(fit), _cliff(fit, space), _attributes(fit, space), _accuracy(fit)]))
 
 
 def step_note(step: Step, started_s: Floats) -> str:
@@ -76,6 +75,14 @@ def _cliff(fit: Fit, space: Space) -> str:
         return f"Runtime climbs steeply past a data_size of {_rounded(size.value_at(threshold))} (a cliff)."
     per_core = size.value_at(0) / cores.value_at(0) * np.exp(threshold)
     return f"Runtime climbs steeply past a data_size of {_rounded(per_core)} per core (a cliff)."
+
+
+def _accuracy(fit: Fit) -> str:
+    if len(fit.residual) < _FEWEST_FOR_ACCURACY:
+        return ""
+    factor = np.exp(np.median(np.abs(fit.residual)))
+    within = f"{max(factor - 1, 0.001):.1%}" if factor < 1.5 else f"a factor of {factor:.1f}"
+    return f"Half of the held-out runs are within {within}."
 
 
 def _rounded(value: float) -> str:

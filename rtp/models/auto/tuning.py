@@ -127,7 +127,7 @@ class Evidence:
         def objective(steps: Floats) -> tuple[float, Floats]:
             value, gradient = self.cost(Settings(steps * stride, start.coordinates))
             surprise = (steps * stride - usual) / spread
-            return value + surprise @ surprise / 2, (gradient + surprise / spread) * stride
+            return value + float(surprise @ surprise) / 2, (gradient + surprise / spread) * stride
 
         low, high = usual - _BOUND * spread, usual + _BOUND * spread
         low[0] = np.log(_LEAST_NOISE)

@@ -190,6 +190,13 @@ def test_no_step_is_seen_in_steady_runs_or_when_only_the_inputs_changed(seed):
         assert not train(amdahl(size, cores) * scatter, nightly=True, data_size=size, cores=cores).notes
 
 
+def test_the_phases_of_one_workflow_are_not_a_step():
+    runtime_s = np.repeat([100, 200], 50) * noise(100)
+    minutes, days = (Runs("task", Cases(100), runtime_s, apart_s * np.arange(100.0)) for apart_s in (60, DAY_S))
+    assert not fit("auto", minutes, FitOptions()).notes
+    assert fit("auto", days, FitOptions()).notes
+
+
 def test_a_long_history_is_bounded_accurate_and_repeatable():
     random = np.random.default_rng(0)
     size, cores = random.uniform(10, 40, 2000), random.choice([2, 4, 8, 16], 2000)
