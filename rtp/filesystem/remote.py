@@ -80,11 +80,11 @@ class RemoteFileSystem:
         try:
             with self.create(draft) as file:
                 file.write(content)
-            self.move(draft, path)
         except BaseException:
             with suppress(OSError):
                 self.delete(draft)
             raise
+        self.move(draft, path)  # if this fails the draft stays, since it may be the only copy left
 
     def move(self, path: str, to: str) -> None:
         _check_leases(to)

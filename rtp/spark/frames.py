@@ -1,6 +1,5 @@
 """Bringing a Spark DataFrame to the driver: only the columns that are needed, and only as many rows as it can hold."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 
 from ..columns import standard_names
 from ..errors import Error
-from .session import spark_failing_as, whole_number
+from .session import spark_failing_as, whole_number, without_pandas_warning
 
 _SETTING = "spark.rtp.maxRows"
 _MOST_ROWS = 5_000_000
@@ -44,8 +43,7 @@ def collect_table(
 
 
 def to_arrow(frame: Any) -> pa.Table:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message=".*pandas")  # about conversions that are not made here
+    with without_pandas_warning():
         if hasattr(type(frame), "toArrow"):
             return frame.toArrow()
         return pa.Table.from_batches(frame._collect_as_arrow())  # Spark 3.5 has no public way

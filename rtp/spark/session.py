@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -54,6 +55,14 @@ def whole_number(session: Any, setting: str, default: int) -> int:
 
 
 @contextmanager
+def without_pandas_warning() -> Iterator[None]:
+    """PySpark warns of pandas releases that are new to it, but rtp never has it convert to or from pandas."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PySpark .*pandas")
+        yield
+
+
+@contextmanager
 def spark_failing_as(what: str) -> Iterator[None]:
     """For failures of the cluster. A bug in a task of ours keeps its traceback."""
     from py4j.protocol import Py4JJavaError
@@ -85,7 +94,8 @@ def _start(master: str) -> Any:
         builder = builder.appName("rtp").config(map=_QUIET)
     if master != CONFIGURED_MASTER:
         builder = builder.master(master).config(map=_UNSEEN if master.partition("[")[0] == "local" else {})
-    with spark_failing_as("Spark did not start (it needs Java, and a master such as yarn or 'local[*]')"):
+    failure = "Spark did not start (it needs Java, and a master such as yarn or 'local[*]')"
+    with without_pandas_warning(), spark_failing_as(failure):
         session = builder.getOrCreate()
     if is_on_one_machine(session) and "PYSPARK_PYTHON" not in os.environ:
         session.sparkContext.pythonExec = sys.executable  # rather than whichever python3 is on the PATH

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
+from zipimport import zipimporter
 
 from ..errors import Error
 
@@ -26,7 +27,15 @@ def run_task(function: bytes, pieces: Sequence[bytes]) -> bytes:
         outcome = _unfit(f"cannot import what rtp needs ({error})")
     except (Error, OSError) as error:
         outcome = error
+    _forget_zip_importers()
     return pickle.dumps(outcome)
+
+
+def _forget_zip_importers() -> None:
+    """Before each task PySpark has them all read their archives again, which takes 0.2 s. New ones cost nothing."""
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimporter):
+            del sys.path_importer_cache[path]
 
 
 @cache

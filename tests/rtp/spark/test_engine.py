@@ -42,7 +42,7 @@ def test_errors_keep_their_type_and_bugs_their_traceback(spark, tmp_path):
         list(engine.map(rtp.load, [tmp_path / "model.rtp"]))
     with pytest.raises(FileNotFoundError):
         list(engine.map(os.stat, [tmp_path / "absent"]))
-    with pytest.raises(Exception, match="(?s)Traceback.*ZeroDivisionError") as bug:
+    with pytest.raises(Exception, match=r"(?s)Traceback.*ZeroDivisionError") as bug:
         list(engine.map(lambda number: 1 / number, [0]))
     assert not isinstance(bug.value, rtp.Error)
 
