@@ -36,7 +36,7 @@ def remarks(by_group: Iterable[tuple[str, str]]) -> list[str]:
     names = defaultdict(list)
     for name, remark in by_group:
         names[remark].append(name)
-    lines = [f"{listed(names[remark], 3)}: {remark}" for remark in sorted(names, key=lambda r: -len(names[r]))]
+    lines = [f"{listed(names[remark], 1)}: {remark}" for remark in sorted(names, key=lambda r: -len(names[r]))]
     more = len(lines) - _MOST_REMARKS
     return lines if more <= 1 else [*lines[:_MOST_REMARKS], f"{more:,} more like these are in --json"]
 
