@@ -1,23 +1,28 @@
 #!/usr/bin/env python
-"""Measures replay and sizing against real runs.
+"""Measures replay, sizing and checks against real runs.
 
-    benchmark_advice.py FOLDER [replay] [sizing]
+    benchmark_advice.py FOLDER [replay] [contention] [sizing] [checks]
 
-FOLDER holds two public data sets:
+FOLDER holds these public data sets:
   series/runtimes.csv, series/logs/   TPC-DS query 52 (github.com/eubr-bigsea/lundstrom, data/q52): one log for each
                                       core count, and a table of `cores`, `median_runtime_s` and `log`
   runs/kmeans_power8.csv              K-Means (github.com/aMLLibrary/aMLLibrary, P8_kmeans.csv)
+  workflows/wfformat/NAME/            runs of 1000genome, blast and epigenomics (github.com/wfcommons/WfInstances)
 """
 
 import argparse
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import rtp
+from rtp.advice.checking.judging import check
 from rtp.advice.sizing.choice import size
 
+SAMPLE_LOGS = Path(__file__).resolve().parents[1] / "sample_logs/spark"
+WORKFLOWS = ("1000genome", "blast", "epigenomics")
 TRAINED_CORES = range(6, 47, 4)
 DEADLINES_PER_SIZE = 40
 KMEANS_COLUMNS = {"nContainers": "cores", "dataSize": "data_size", "applicationCompletionTime": "runtime_s"}
@@ -38,11 +43,22 @@ def benchmark_replay(folder: Path) -> None:
     print(f"  scaling by 1/cores: {scaled.mean():.2%}")
     print(f"  at a run's own cores, before calibration: {np.mean(misfits):.2%}, at worst {max(misfits):.2%}")
     print(f"  the other logs' runs inside the 90% interval: {((low <= runs) & (runs <= high))[other].mean():.1%}")
-    spreads = [
-        p.group().model.scaling.effect(p.cases(p.group(), len(cores), {"cores": cores}, str))[1] for p in predictors
-    ]
-    inside = np.abs(np.log(predicted / runs)) <= 1.645 * np.array(spreads)
-    print(f"  inside the part of it that replay adds: {inside[other].mean():.1%}")
+
+
+def benchmark_contention(_: Path) -> None:
+    """Learns each sample job at one core count, and predicts its runs at the others. All ran on a two-core machine."""
+    with tempfile.TemporaryDirectory() as store:
+        rtp.extract([SAMPLE_LOGS], store)
+        runs = pd.read_parquet(f"{store}/spark_runs", columns=["app", "source", "cores", "data_size", "runtime_s"])
+    for app, of_app in runs.groupby("app"):
+        trials = []
+        for cores, seen in of_app.groupby("cores"):
+            others = of_app[of_app.cores != cores]
+            answers = rtp.train(list(seen.source)).predict(others[["cores", "data_size"]])
+            trials.append(answers.assign(actual_s=others.runtime_s))
+        rows = pd.concat(trials)
+        error, inside = (rows.predicted_s / rows.actual_s - 1).abs(), rows.actual_s.between(rows.low_s, rows.high_s)
+        print(f"sample {app}: {error.mean():.1%} mean error, {inside.sum()} of {len(rows)} inside the 90% interval")
 
 
 def benchmark_sizing(folder: Path) -> None:
@@ -67,7 +83,21 @@ def benchmark_sizing(folder: Path) -> None:
     print(f"  cost over the best choice in hindsight: median {np.median(costs) - 1:.1%}, mean {np.mean(costs) - 1:.1%}")
 
 
-BENCHMARKS = {"replay": benchmark_replay, "sizing": benchmark_sizing}
+def benchmark_checks(folder: Path) -> None:
+    """Checks each run against all the others. None is known to be faulty, so an alarm counts as false."""
+    for logs in (folder / "series/logs", *(folder / "workflows/wfformat" / name for name in WORKFLOWS)):
+        with tempfile.TemporaryDirectory() as store:
+            rtp.extract([logs], store)
+            alarms = [not check(store, log).normal for log in sorted(logs.iterdir())]
+        print(f"checks of {logs.relative_to(folder)}: {sum(alarms)} alarms in {len(alarms)} runs")
+
+
+BENCHMARKS = {
+    "replay": benchmark_replay,
+    "contention": benchmark_contention,
+    "sizing": benchmark_sizing,
+    "checks": benchmark_checks,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -21,6 +21,8 @@ _SHARED_VARIANCE = 0.5
 _LEAST_FOR_A_RUN = 1.1
 _LEAST_FOR_TASKS = 1.25
 """However steady the history, a smaller ratio is not worth an alarm."""
+_LEAST_IN_ALL_S = 10.0
+"""Nor is a smaller difference, summed over the tasks of a type."""
 _SAME_INPUT_WITHIN = 1.1
 _INTERVAL_OF_ONE_TASK = 0.9
 
@@ -85,7 +87,8 @@ def _bounds_of_mean(model: GroupModel, answer: Answer, predicted_s: float, confi
         return max(float(np.exp(width * narrowing)), _LEAST_FOR_TASKS)
 
     low_s, high_s = centre / ratio(answer.low_s, tails.low_s), centre * ratio(answer.high_s, tails.high_s)
-    return max(low_s - _RESOLUTION_S, 0), high_s - _RESOLUTION_S
+    least_s = _LEAST_IN_ALL_S / count
+    return max(min(low_s, centre - least_s) - _RESOLUTION_S, 0), max(high_s, centre + least_s) - _RESOLUTION_S
 
 
 def _typical(seconds: Floats) -> float:

@@ -15,8 +15,9 @@ from ..evidence import Rows
 
 Cause = Literal["straggler", "partitions", "driver"]
 
-SPREAD_PER_DOUBLING = 0.05
-"""The standard deviation of log runtime that each doubling or halving of the cores is assumed to add."""
+_SPREAD = 0.15
+"""The standard deviation of log runtime assumed at twice or half the cores. Replay is far closer than that where
+more cores mean more machines, but not where they share one, and a log cannot tell which it will be."""
 _SIZE_BANDWIDTH = 0.2
 """In log size: how far apart two replays may be and still both count."""
 _NOTABLE_MISFIT = 0.1
@@ -57,7 +58,8 @@ class Scaling(msgspec.Struct, frozen=True):
         disagreement = (weights * (effects - effect[:, None]) ** 2).sum(axis=1)
         misfit = (weights * np.array([curve.misfit**2 for curve in self.curves])).sum(axis=1)
         doublings = np.abs(np.log2(cores / self.cores))
-        return effect, np.sqrt((SPREAD_PER_DOUBLING * doublings) ** 2 + disagreement + misfit * doublings.clip(0, 1))
+        unseen = _SPREAD * np.log2(1 + doublings)
+        return effect, np.sqrt(unseen**2 + disagreement + misfit * doublings.clip(0, 1))
 
     def weights(self, cases: Cases) -> Floats:
         """For each case and curve: those nearest in size count most."""

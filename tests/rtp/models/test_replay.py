@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import FIXTURES, SAMPLE_LOGS
 from synthetic import EPOCH_MS, write_spark_log
 
 import rtp
@@ -208,3 +209,19 @@ def test_a_saved_model_replays_without_its_logs_or_heavy_imports(tmp_path):
     [row] = json.loads(subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"]))
     assert row["predicted_s"] == pytest.approx(42, rel=0.02)
     assert (tmp_path / "model").stat().st_size < 10_000
+
+
+@pytest.mark.parametrize("name", ["stage-retry", "cached-rereads", "default-spark4"])
+def test_a_real_run_is_reproduced_before_any_calibration(name):
+    [curve] = rtp.train(FIXTURES / "spark" / name).group().model.scaling.curves
+    assert abs(curve.misfit) < 0.02
+
+
+def test_real_spark_on_other_slots(tmp_path):
+    """The tasks only sleep. Start-up is left out, since it differs by seconds from run to run."""
+    rtp.extract([SAMPLE_LOGS / "spark"], tmp_path)
+    runs = pd.read_parquet(tmp_path / "spark_runs").query("app == 'waiting-tasks'").sort_values("cores")
+    seen = runs[runs.cores == 4].iloc[0]
+    busy_s = predicted(seen.source, *runs.cores).predicted_s - (seen.runtime_s - seen.busy_s)
+    assert runs.cores.nunique() >= 5
+    assert busy_s.tolist() == pytest.approx(runs.busy_s.tolist(), rel=0.1, abs=1)
