@@ -117,11 +117,10 @@ def _judged(new: History, predictor: Predictor, past: History | None, confidence
         raise Error(f"{shown(path)}: no task ran to its end in it, so there is nothing to check")
     unknown = list(dict.fromkeys(verdict.name for verdict in verdicts if verdict.outcome == "unknown"))
     if all(verdict.outcome == "unknown" for verdict in verdicts):
-        known = listed(sorted((past or predictor).groups)) or "no other finished run"
-        raise Error(
-            f"{shown(path)}: there is no other run of {listed(unknown, 3)} to compare it with; the source has {known}. "
-            "If the name has changed, join the two with --group NAME=PATTERN"
-        )
+        remedy = "give a source with earlier runs that finished"
+        if known := listed(sorted((past or predictor).groups)):
+            remedy = f"the source has {known}. If the name has changed, join the two with --group NAME=PATTERN"
+        raise Error(f"{shown(path)}: there is no other run of {listed(unknown, 3)} to compare it with; {remedy}")
     notes = new.reading_notes + (past.reading_notes if past else [])
     notes += [f"not judged, for want of history: {listed(unknown)}"] if unknown else []
     verdicts.sort(key=lambda verdict: (not verdict.is_abnormal, -abs(_excess_s(verdict))))
