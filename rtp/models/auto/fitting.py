@@ -17,6 +17,8 @@ _MOST_RUNS = 20_000
 _ALWAYS_KEPT = 1_000
 """The latest runs, among which a fresh step would show."""
 _MOST_STEPS = 3
+_NO_DAG_FEATURES = " It does not use estimated DAG features."
+"""They are functions of what the process already sees, and measured no better."""
 
 
 def fit(runs: Runs, options: FitOptions) -> Model:
@@ -31,7 +33,7 @@ def fit(runs: Runs, options: FitOptions) -> Model:
         space, learned, steps = new_space, relearned, [*steps, step]
     return Auto(
         method="auto",
-        summary=summarise(learned, space),
+        summary=summarise(learned, space) + (_NO_DAG_FEATURES if options.features == "full" else ""),
         notes=(step_note(max(steps, key=lambda step: step.started_s), every_start_s),) if steps else (),
         space=space,
         process=learned.posterior.process,

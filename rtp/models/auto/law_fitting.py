@@ -23,6 +23,7 @@ _USUAL_PARTS: dict[Kind, dict[Part, float]] = {
 _LEVEL_SPREAD = 3.0
 _WEIGHT_SPREAD = 2.5
 _BEND_SPREAD = {CLIFF: (1.0, 1.0), PAYLOAD: (1e-6, 1e-6)}
+"""Of the threshold and the softness. The payload's stay put: it begins at the smallest input seen."""
 _SIZE_POWER_SPREAD = 0.03
 """Small, because the parts already grow with size, and a power fitted to small inputs misleads on large ones."""
 _CORES_POWER_SPREAD = 0.2
@@ -110,9 +111,8 @@ def refit(law: Law, prior: LawPrior, numbers: Floats, log_runtime: Floats, facto
         return (candidate.values - prior.expected.values) / spread
 
     def cost(candidate: Law) -> float:
-        return float(
-            (whiten(log_runtime - candidate.log_runtime(numbers)) ** 2).sum() + (surprise(candidate) ** 2).sum()
-        )
+        errors = whiten(log_runtime - candidate.log_runtime(numbers))
+        return float((errors**2).sum() + (surprise(candidate) ** 2).sum())
 
     best = cost(law)
     for _ in range(steps):
@@ -143,16 +143,14 @@ def _prior(
 
     def flat(level: float, weight: Floats | float, power: Floats, bends: object) -> Floats:
         pairs = np.array(bends, dtype=float).reshape(-1, 2)
-        return Parameters(
-            np.array([level]), weight + np.zeros(len(parts)), power, np.tile(power, (len(parts), 1)), pairs
-        ).flat()
+        per_part = np.tile(power, (len(parts), 1))
+        return Parameters(np.array([level]), weight + np.zeros(len(parts)), power, per_part, pairs).flat()
 
     shares = np.array(list(weights.values()))
     level = sample.log_runtime.mean() - np.log(sum(weights[part] for part in parts if not part.bend))
     values = flat(level, np.log(shares), np.zeros(axes), [(thresholds[part], np.log(_SOFTNESS[part])) for part in bent])
-    spread = flat(
-        _LEVEL_SPREAD, _WEIGHT_SPREAD, _power_spreads(numbers, benchmarks), [_BEND_SPREAD[part] for part in bent]
-    )
+    powers = _power_spreads(numbers, benchmarks)
+    spread = flat(_LEVEL_SPREAD, _WEIGHT_SPREAD, powers, [_BEND_SPREAD[part] for part in bent])
     axis_of = flat(-1, -1, np.arange(axes, dtype=float), [(-1, -1) for _ in bent])
     return LawPrior(Law(parts, benchmarks, values, spread), axis_of.astype(np.intp))
 

@@ -12,7 +12,7 @@ from .kernel import coordinates, units_of
 from .law_fitting import Start, cliff_start, plain_start, refit
 from .process import Anchors, Noise, Posterior, Process
 from .sample import Sample, representatives
-from .tuning import Evidence, Measurements, SettingsPrior
+from .tuning import Likelihood, Measurements, SettingsPrior
 
 _ROUNDS = 3
 _OUTLIER_SCORE = 2.5
@@ -24,6 +24,10 @@ _LOCAL_NOISE_RUNS = 5
 _LEVENE_CHANCE = 0.001
 _MAD_TO_DEVIATION = 1.48
 _LEAST_ROUGH_NOISE = 0.05
+_ROUGH_STEPS = (12, 4, 4, 4)
+"""Of Gauss-Newton, between one weighing of the runs and the next."""
+_USUAL_FREEDOM = 3
+"""How many of the law's values a few runs effectively decide."""
 
 # Time grows with the cube of the configurations.
 _MOST_TUNED = 350
@@ -91,12 +95,13 @@ class _Learner:
     def _fit_roughly(self) -> float:
         """The law alone, to set gross outliers aside before the process can bend to them. Returns its error."""
         sample, spread = self._sample, 2 * _LEAST_ROUGH_NOISE
-        for steps in (12, 4, 4, 4):
+        for steps in _ROUGH_STEPS:
             mean = sample.average(sample.log_runtime, self._trust)
             factor = np.diag(spread / np.sqrt(sample.average(self._trust)))
             self._law = refit(self._law, self._prior, sample.points.numbers, mean, factor, steps)
             residual = sample.log_runtime - self._law.log_runtime(sample.points.numbers)[sample.which]
-            typical = _MAD_TO_DEVIATION * np.median(np.abs(residual)) * np.sqrt(1 + 3 / len(mean))
+            # The law has bent towards these very runs, the more so the fewer they are.
+            typical = _MAD_TO_DEVIATION * np.median(np.abs(residual)) * np.sqrt(1 + _USUAL_FREEDOM / len(mean))
             spread = float(np.hypot(typical, _LEAST_ROUGH_NOISE))
             self._trust = 1 / np.maximum(1, (residual / (_OUTLIER_SCORE * spread)) ** 2)
         return spread
@@ -104,10 +109,10 @@ class _Learner:
     def _round(self) -> tuple[float, Fit]:
         points, measured = self._sample.points, Measurements.of(self._sample, self._trust)
         noise = replace(self._noise, shortest=float(self._expected.min()), longest=float(self._expected.max()))
-        evidence = Evidence(
+        likelihood = Likelihood(
             points, measured, self._law, self._prior, self._units, noise.offset(self._expected), noise.local
         )
-        self._settings, cost = evidence.best(self._settings, self._settings_prior)
+        self._settings, cost = likelihood.best(self._settings, self._settings_prior)
         noise = replace(noise, variance=self._settings.noise_variance, trend=self._settings.noise_trend)
         kernel, per_run = self._settings.kernel(self._units), noise.at(self._expected, noise.local)
         located = coordinates(points, self._law)
@@ -129,8 +134,8 @@ def _held_out(process: Process, sample: Sample, trust: Floats, noise: Floats) ->
     mean, doubt = (column[which] for column in posterior.held_out())
     variance = noise[which] + sample.average(sample.rounding)[which]
     precision = 1 / doubt + (sample.total(trust)[which] - trust) / variance
-    evidence = mean / doubt + (sample.total(trust * log_runtime)[which] - trust * log_runtime) / variance
-    return Fit(posterior, sample, log_runtime - evidence / precision, 1 / precision, variance)
+    weighted = mean / doubt + (sample.total(trust * log_runtime)[which] - trust * log_runtime) / variance
+    return Fit(posterior, sample, log_runtime - weighted / precision, 1 / precision, variance)
 
 
 def _local_noise(fit: Fit) -> Noise:
@@ -172,10 +177,8 @@ def _extend(pilot: Posterior, sample: Sample, chosen: NDArray[np.intp]) -> Fit:
     shift = at_anchors.mean[home] - np.concatenate(expected)
     moved = Sample(points, home[sample.which], sample.log_runtime + shift[sample.which], sample.rounding)
     local = at_anchors.noise / process.noise.at(at_anchors.mean, np.ones(len(points)))
-    which = moved.which
-    fit = Fit(
-        pilot, moved, moved.log_runtime - at_anchors.mean[which], at_anchors.doubt[which], at_anchors.noise[which]
-    )
+    residual = moved.log_runtime - at_anchors.mean[moved.which]
+    fit = Fit(pilot, moved, residual, at_anchors.doubt[moved.which], at_anchors.noise[moved.which])
     for _ in range(2):
         anchors = _anchors(moved, Measurements.of(moved, fit.trust), at_anchors.noise)
         extended = replace(process, noise=replace(process.noise, local=local), anchors=anchors)

@@ -16,12 +16,14 @@ from .space import Points
 # What is usual, and the standard deviation of its logarithm. With few runs these decide.
 _NOISE: dict[Kind, tuple[float, float]] = {"spark": (0.04, 1.0), "task": (0.08, 1.0)}
 _JOINT_EFFECT = 0.2, 1.0
-_REACH = 4.0, 1.0
+_REACH = 4.0, 1.5
 """The distance, in standard deviations of a coordinate, over which the joint effect fades."""
 _NUMBER_EFFECT = 0.03, 1.2
 _LABEL_EFFECT = 0.1, 1.2
-_POWER_FREEDOM = 1.0, 1.0
-_NOISE_TREND_SPREAD = 0.15
+_POWER_FREEDOM = 1.0, 1.5
+"""A factor on how far the law's powers of one axis may stray."""
+_NOISE_TREND = 1.0, 0.15
+"""The factor by which the noise grows when the runtime grows by a factor of e."""
 
 _BOUND = 5.0
 """In prior standard deviations."""
@@ -62,7 +64,7 @@ class SettingsPrior:
     @classmethod
     def of(cls, kind: Kind, points: Points, law: Law) -> "SettingsPrior":
         numbers, labels = coordinates(points, law).numbers.shape[1], points.labels.shape[1]
-        beliefs = [_NOISE[kind], (1.0, _NOISE_TREND_SPREAD), _JOINT_EFFECT, *[_REACH] * (numbers + labels)]
+        beliefs = [_NOISE[kind], _NOISE_TREND, _JOINT_EFFECT, *[_REACH] * (numbers + labels)]
         beliefs += [_NUMBER_EFFECT] * numbers + [_LABEL_EFFECT] * labels + [_POWER_FREEDOM] * points.numbers.shape[1]
         usual, spread = np.array(beliefs).T
         return cls(Settings(np.log(usual), numbers + labels), spread)
@@ -93,8 +95,8 @@ class Measurements:
         return noise / self.weight + self.rounding
 
 
-class Evidence:
-    """How improbable the runs are under some settings, with the law integrated out around its present fit."""
+class Likelihood:
+    """How probable the runs are under some settings, with the law integrated out around its present fit."""
 
     def __init__(
         self,

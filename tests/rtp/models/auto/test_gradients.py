@@ -8,7 +8,7 @@ from rtp.models.auto.kernel import coordinates, units_of
 from rtp.models.auto.law_fitting import cliff_start, plain_start
 from rtp.models.auto.sample import sample_of
 from rtp.models.auto.space import Points
-from rtp.models.auto.tuning import Evidence, Measurements, Settings, SettingsPrior
+from rtp.models.auto.tuning import Likelihood, Measurements, Settings, SettingsPrior
 
 RANDOM = np.random.default_rng(0)
 POINTS = Points(RANDOM.normal(size=(20, 3)), RANDOM.integers(3, size=(20, 1)).astype(float)).take(np.arange(30) % 20)
@@ -23,11 +23,11 @@ def test_the_slopes_of_the_law():
     np.testing.assert_allclose(law.linearised(numbers)[1], expected, atol=1e-4)
 
 
-def test_the_gradient_of_the_evidence():
+def test_the_gradient_of_the_likelihood():
     points, law, random = SAMPLE.points, START.law, np.random.default_rng(1)
     measured = Measurements.of(SAMPLE, random.uniform(0.5, 1, 30))
     offset, local = random.normal(size=20), random.uniform(0.5, 2, 20)
-    evidence = Evidence(points, measured, law, START.prior, units_of(coordinates(points, law)), offset, local)
+    likelihood = Likelihood(points, measured, law, START.prior, units_of(coordinates(points, law)), offset, local)
     settings = SettingsPrior.of("spark", points, law).usual
-    expected = approx_fprime(settings.vector, lambda at: evidence.cost(Settings(at, settings.coordinates))[0], 1e-6)
-    np.testing.assert_allclose(evidence.cost(settings)[1], expected, rtol=1e-3, atol=1e-3)
+    expected = approx_fprime(settings.vector, lambda at: likelihood.cost(Settings(at, settings.coordinates))[0], 1e-6)
+    np.testing.assert_allclose(likelihood.cost(settings)[1], expected, rtol=1e-3, atol=1e-3)
