@@ -52,10 +52,10 @@ class Column(NamedTuple):
 @cache
 def columns(record: type[Record]) -> tuple[Column, ...]:
     hints = get_type_hints(record, include_extras=True)
-    declared = ((name, *get_args(hints[name])) for name in record.__struct_fields__)
+    declared = ((name, get_args(hints[name])) for name in record.__struct_fields__)
     return tuple(
         Column(name, TIMESTAMP if name.endswith("_at") else _arrow_type(hint), mark.meaning, isinstance(mark, After))
-        for name, hint, mark in declared
+        for name, (hint, mark) in declared
     )
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..advice.limits import DEFAULT_QUANTILE
 from ..options import HistoryOptions
 from ..units import counted, format_duration, format_number, parse_duration
 from .opening import opened_history
@@ -19,7 +20,9 @@ def limits(
     sources: Sources,
     emit: Annotated[str, option(metavar="FORMAT", help="nextflow, snakemake, slurm or htcondor.")],
     history: HistoryOptions,
-    quantile: Annotated[float, typer.Option(metavar="SHARE", help="The share that should finish in time.")] = 0.99,
+    quantile: Annotated[
+        float, typer.Option(metavar="SHARE", help="The share that should finish in time.")
+    ] = DEFAULT_QUANTILE,
     tiers: Annotated[str | None, option(metavar="TIMES", help="Your queues' limits, such as 30m,4h,2d.")] = None,
     size_of: Annotated[
         list[str] | None, option(metavar="PROCESS=GROOVY", help="For Nextflow: a process's input size.")

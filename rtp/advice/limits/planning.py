@@ -9,11 +9,16 @@ import msgspec
 import numpy as np
 
 from ...columns import RUNTIME
+from ...engine import LocalEngine, no_progress
 from ...errors import Error
+from ...filesystem import PathLike
+from ...history.loading import Source, open_history
 from ...history.types import Group, History
 from ...models.data import DATA_SIZE, Floats
 from ...names import resolve
-from ...units import counted, format_duration, listed
+from ...options import HistoryOptions
+from ...units import counted, format_duration, listed, parse_duration
+from . import DEFAULT_QUANTILE
 from .backtest import Backtest, backtest
 from .rule import Attempts, Rule, learn_rule
 from .syntax import SYNTAXES, Sheet, Syntax
@@ -41,13 +46,30 @@ class Limits:
     warnings: list[str]
 
 
+def limits(
+    source: Source,
+    emit: str,
+    *,
+    quantile: float = DEFAULT_QUANTILE,
+    tiers: Sequence[float | str] = (),
+    size_of: Mapping[str, str] | None = None,
+    meta: PathLike | Sequence[PathLike] = (),
+    columns: Mapping[str, str] | None = None,
+    groups: Sequence[str] = (),
+) -> Limits:
+    """A time limit for each task type, as `config` in one system's syntax. The arguments are those of `rtp limits`."""
+    tiers_s = [parse_duration(str(tier)) for tier in tiers]
+    with open_history(source, HistoryOptions.of(meta, columns, None, (), groups), LocalEngine(), no_progress) as reader:
+        return plan_limits(reader.read(), emit, quantile=quantile, tiers_s=tiers_s, size_expressions=size_of)
+
+
 def plan_limits(
     history: History,
     system: str,
     *,
-    quantile: float = 0.99,
-    tiers_s: Sequence[float] = (),
-    size_expressions: Mapping[str, str] | None = None,
+    quantile: float,
+    tiers_s: Sequence[float],
+    size_expressions: Mapping[str, str] | None,
 ) -> Limits:
     if system not in SYNTAXES:
         raise Error(f"limits can be written for {', '.join(SYNTAXES)}; got {system!r}")

@@ -34,7 +34,7 @@ class Rule(msgspec.Struct, frozen=True):
         minutes = np.ceil(attempt * (np.full(len(size_bytes), self.minutes) + growth))
         if tiers_min:
             minutes = np.array(tiers_min)[np.minimum(np.searchsorted(tiers_min, minutes), len(tiers_min) - 1)]
-        return 60.0 * minutes
+        return np.asarray(60.0 * minutes)
 
 
 @dataclass(frozen=True)

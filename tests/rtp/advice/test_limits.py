@@ -9,6 +9,8 @@ import pytest
 from helpers import ROOT, SAMPLE_LOGS
 from synthetic import write_trace
 
+import rtp
+
 HOSTILE = "esac'); $(touch x) `id` \"*\\ é\n?b"
 
 
@@ -79,6 +81,12 @@ def test_sizes_that_the_system_cannot_measure_give_a_fixed_limit_and_a_remedy(pl
     assert "(reads.size())" in plan(tasks(), "nextflow", "--size-of", "classify=reads.size()")["config"]
     unitless = plan(tasks().rename(columns={"input_bytes": "data_size"}), "snakemake")
     assert "input.size" not in unitless["config"]
+
+
+def test_python_gets_the_same_limits_as_the_command(plan):
+    assert (
+        rtp.limits(tasks(), "slurm", tiers=["1h", 86400]).config == plan(tasks(), "slurm", "--tiers", "1h,1d")["config"]
+    )
 
 
 def test_a_trace_column_can_be_named_as_the_size(tmp_path, cli):

@@ -1,4 +1,4 @@
-"""Times `rtp extract` beside its peers, as whole processes, and prints the ratios. Keep the machine otherwise idle.
+"""Times rtp beside its peers, as whole processes, and prints the ratios. Keep the machine otherwise idle.
 
 Needs Linux, the dev extras, Java for the History Server, and 6 GB in the temporary folder for `memory`.
 """
@@ -14,12 +14,14 @@ from functools import cached_property
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from parsing_benchmark import inputs, peers
-from parsing_benchmark.usage import Usage, measure
+from msgspec.structs import replace
+from speed_benchmark import inputs, peers
+from speed_benchmark.usage import Usage, measure
 
 import rtp
 import rtp_parsers
 
+SAMPLE_LOGS = Path(__file__).resolve().parents[1] / "sample_logs" / "spark"
 FIXTURES = Path(__file__).resolve().parents[1] / "tests" / "fixtures" / "spark"
 RTP = Path(sys.executable).with_name("rtp")
 MB = 10**6
@@ -111,7 +113,20 @@ def trace(bench: Bench) -> None:
     show("CPU of the long trace over the short one", usages[1].cpu_s / usages[0].cpu_s, "about 10")
 
 
-PARTS = {part.__name__.replace("_", "-"): part for part in (cpu, history_server, memory, many, trace)}
+def predict(bench: Bench) -> None:
+    learned = rtp.train(SAMPLE_LOGS).group("kmeans")
+    question = ["--cores", 2, "--size", "200MB"]
+    for n_groups in (1, 1000):
+        names = [f"kmeans-{number}" for number in range(n_groups)]
+        rtp.Predictor({name: replace(learned, name=name) for name in names}).save(model := bench.scratch / "model")
+        commands = (RTP, "predict", model, names[-1], *question), (sys.executable, "-c", "import sklearn.ensemble")
+        rounds = [[measure(*command).wall_s for command in commands] for _ in range(2 * bench.options.repeats)]
+        ours, theirs = map(min, zip(*rounds, strict=True))
+        what = f"predict from {n_groups:,} groups ({ours:.2f} s) over importing sklearn.ensemble"
+        show(what, ours / theirs, "at most 0.35")
+
+
+PARTS = {part.__name__.replace("_", "-"): part for part in (cpu, history_server, memory, many, trace, predict)}
 
 
 def main() -> None:
