@@ -7,15 +7,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from rtp_parsers.limits import MIB
 
-from ..engine import Piece, Result
 from .session import open_session, spark_failing_as, whole_number
 from .shipping import ship_code
 from .worker import run_task
 
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 Task = list[bytes]
 """Pickled pieces."""
 

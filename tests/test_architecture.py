@@ -1,0 +1,50 @@
+import ast
+import graphlib
+from importlib.util import resolve_name
+
+import pytest
+from helpers import ROOT
+
+LAYERS = ["filesystem", "store", "models", "history", "training", "advice", "evaluation", "report", "cli"]
+
+
+def modules(folder):
+    for path in folder.rglob("*.py"):
+        yield ".".join(path.relative_to(folder.parent).with_suffix("").parts), ast.parse(path.read_text())
+
+
+def imports(module, node):
+    """What is imported when the code runs, inside functions too."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        source = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
+        yield from (source, *(f"{source}.{alias.name}" for alias in node.names))
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(module, child)
+
+
+@pytest.fixture(scope="module")
+def graph():
+    found = [*modules(ROOT / "rtp"), *modules(ROOT / "parsers" / "rtp_parsers")]
+    return {name.removesuffix(".__init__"): set(imports(name, tree)) for name, tree in found}
+
+
+def test_the_parsers_stand_alone(graph):
+    used = {name.partition(".")[0] for module in graph if module.startswith("rtp_parsers") for name in graph[module]}
+    assert "msgspec" in used
+    assert not used & {"rtp", "pandas", "sklearn", "pyspark"}
+
+
+def test_no_module_imports_itself_by_way_of_others(graph):
+    graphlib.TopologicalSorter({module: names - {module} for module, names in graph.items()}).prepare()
+    assert "rtp.history.loading" in graph["rtp.training"]
+
+
+@pytest.mark.parametrize("layer", LAYERS[:-1])
+def test_a_layer_imports_none_above_it(graph, layer):
+    used = {name for module in graph if f"{module}.".startswith(f"rtp.{layer}.") for name in graph[module]}
+    above = tuple(f"rtp.{higher}." for higher in LAYERS[LAYERS.index(layer) + 1 :])
+    assert used
+    assert not {name for name in used if name.startswith(above)}
