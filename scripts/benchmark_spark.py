@@ -63,8 +63,8 @@ def measure(command: list[str | Path], environment: dict[str, str], output: Path
     with output.open("w") as log:
         root = psutil.Popen(command, env=environment, stdout=log, stderr=log)
     while root.poll() is None:
-        with suppress(psutil.Error):
-            for process in (root, *root.children(recursive=True)):
+        for process in (root, *root.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
                 cpu_s[process.pid] = sum(process.cpu_times()[:2])
                 is_driver = process.pid == root.pid or (root.name() == "java" and "-o" in process.cmdline())
                 if is_driver:

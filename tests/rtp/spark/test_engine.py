@@ -63,7 +63,7 @@ def test_extraction_writes_the_same_store(spark, logs, local_store, tmp_path):
     [
         pytest.param("auto", {}, 1, id="groups"),
         pytest.param("linear", {"features": "full", "groups": "all=job-*"}, 1, id="folds-of-one-group"),
-        pytest.param("tree", {}, 12, id="few-groups-on-many-executors"),
+        pytest.param("ernest", {}, 12, id="few-groups-on-many-executors"),
     ],
 )
 def test_models_equal_local_ones(spark, local_store, tmp_path, monkeypatch, model, options, executors):
