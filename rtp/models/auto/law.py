@@ -60,6 +60,7 @@ class Law(msgspec.Struct, frozen=True):
     values: Floats
     prior_spread: Floats
     """How far each of `values` was thought to range, before seeing any run."""
+    one_machine: bool = True
 
     def parameters(self, axes: int) -> Parameters:
         parts = len(self.parts)
@@ -83,11 +84,13 @@ class Law(msgspec.Struct, frozen=True):
         return log_runtime, np.column_stack([np.ones(len(numbers)), shares, numbers, by_part_powers, *by_bends])
 
     def machine_speed(self, numbers: Floats) -> Floats:
-        """Runtime is taken to fall in proportion to the benchmarks. The median discounts one that disagrees."""
+        """Runtime is taken to fall in proportion to the benchmarks."""
         if not self.benchmarks:
             return np.zeros(len(numbers))
         scores = numbers[:, self.benchmarks]
-        return np.asarray((scores.mean(axis=1) + np.median(scores, axis=1)) / 2)
+        mean: Floats = scores.mean(axis=1)
+        # Several machines show which benchmark to believe. With one, the median discounts any that disagrees.
+        return np.asarray((mean + np.median(scores, axis=1)) / 2) if self.one_machine else mean
 
     def _evaluate(self, numbers: Floats) -> tuple[Floats, Floats, list[Floats]]:
         parameters = self.parameters(numbers.shape[1])

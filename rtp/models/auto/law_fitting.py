@@ -27,7 +27,7 @@ _BEND_SPREAD = {CLIFF: (1.0, 1.0), PAYLOAD: (1e-6, 1e-6)}
 _SIZE_POWER_SPREAD = 0.03
 """Small, because the parts already grow with size, and a power fitted to small inputs misleads on large ones."""
 _CORES_POWER_SPREAD = 0.2
-_BENCHMARK_POWER_SPREAD = 0.25
+_BENCHMARK_POWER_SPREAD = 0.12
 _ATTRIBUTE_POWER_SPREAD = 0.3
 """Per standard deviation of the attribute, or per `_LEAST_ATTRIBUTE_UNIT` if it varied less."""
 _LEAST_ATTRIBUTE_UNIT = 0.5
@@ -152,7 +152,8 @@ def _prior(
     powers = _power_spreads(numbers, benchmarks)
     spread = flat(_LEVEL_SPREAD, _WEIGHT_SPREAD, powers, [_BEND_SPREAD[part] for part in bent])
     axis_of = flat(-1, -1, np.arange(axes, dtype=float), [(-1, -1) for _ in bent])
-    return LawPrior(Law(parts, benchmarks, values, spread), axis_of.astype(np.intp))
+    one_machine = bool((numbers[:, benchmarks].std(axis=0) <= UNVARIED).all())
+    return LawPrior(Law(parts, benchmarks, values, spread, one_machine), axis_of.astype(np.intp))
 
 
 def _power_spreads(numbers: Floats, benchmarks: list[int]) -> Floats:
