@@ -18,7 +18,7 @@ _ALWAYS_KEPT = 1_000
 """The latest runs, among which a fresh step would show."""
 _MOST_STEPS = 3
 _NO_DAG_FEATURES = " It does not use estimated DAG features."
-"""They are functions of what the process already sees, and measured no better."""
+"""They are functions of what the process already sees, and brought no consistent gain."""
 
 
 def fit(runs: Runs, options: FitOptions) -> Model:
