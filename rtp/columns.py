@@ -1,6 +1,7 @@
 """What the names and values of a user's columns mean, whether in a table, a DataFrame or on the command line."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -67,6 +68,17 @@ def as_numbers(name: str, values: NDArray[Any], where: Where) -> Floats:
         also = f" (and so in {len(others)} more)" if others else ""
         raise Error(f"{where(first)}: {name} is {numbers[first]:g}, but must be {rule}{also}")
     return numbers
+
+
+def holds_bytes(header: str, sizes: NDArray[Any], where: Where) -> bool:
+    """Whether the header or the values say so. Other sizes are in a unit of the user's own, such as reads."""
+    if "bytes" in re.split(r"[\W_]", column_key(header)):
+        return True
+    given = {row: size for row, size in enumerate(as_labels(sizes).tolist()) if size not in ("", "0")}
+    bare = [row for row, size in given.items() if size[-1].isdigit()]
+    if 0 < len(bare) < len(given):
+        raise Error(f"{where(bare[0])}: {header} is {given[bare[0]]}, while other rows have a unit; give each its unit")
+    return len(bare) < len(given)
 
 
 def as_labels(values: NDArray[Any]) -> Labels:

@@ -1,5 +1,6 @@
 """A user's table as a DataFrame with our column names, in which each column is floats, times or text."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,14 +15,18 @@ from rtp_parsers.errors import ParseError
 from rtp_parsers.files import LogFile
 from rtp_parsers.tabular import Table, column_key, read_table
 
-from ..columns import RUNTIME_UNITS, as_label, as_numbers, has_role, standard_names
+from ..columns import RUNTIME_UNITS, as_label, as_numbers, has_role, holds_bytes, standard_names
 from ..errors import Error
 from ..filesystem import shown
 from ..filesystem.base import failing_as
+from ..models.data import DATA_SIZE
 from ..store.finding import find_files
 from ..units import listed
 
 _ALWAYS_TEXT = {"app", "task_type", "workflow", "group", "host", "status", "sample", "tag"}
+_MOMENT_NAME = re.compile(r"((start|begin|submit|end|finish|complete)(t?e?d)?_?)?(time|date|timestamp|at)?(_m?s)?")
+_EPOCH_S = (1e9, 4e9)
+"""From 2001 to 2096."""
 
 Keep = Callable[[str], bool]
 
@@ -35,6 +40,7 @@ class UserTable:
     frame: pd.DataFrame
     row_names: NDArray[Any]
     row_word: str
+    size_in_bytes: bool = False
 
     def where(self, position: int) -> str:
         return f"{self.origin}, {self.row_word} {self.row_names[position]}"
@@ -57,7 +63,9 @@ def read_user_table(path: str, mapping: Mapping[str, str], keep: Keep = lambda n
             columns = {name: _text_column(table, header, name) for name, header in headers.items()}
     except (ParseError, pa.ArrowException) as error:
         raise Error(f"{shown(path)}: {error}") from error
-    return _checked(columns, UserTable(shown(path), table.names, pd.DataFrame(), np.array(table.lines), "line"))
+    return _checked(
+        columns, headers, UserTable(shown(path), table.names, pd.DataFrame(), np.array(table.lines), "line")
+    )
 
 
 def as_user_table(
@@ -67,7 +75,9 @@ def as_user_table(
     columns = {name: _frame_column(frame[header], name) for name, header in headers.items()}
     scalars = {name: values for name, values in columns.items() if values is not None}
     return _checked(
-        scalars, UserTable(origin, list(map(str, frame.columns)), pd.DataFrame(), frame.index.to_numpy(), "row")
+        scalars,
+        headers,
+        UserTable(origin, list(map(str, frame.columns)), pd.DataFrame(), frame.index.to_numpy(), "row"),
     )
 
 
@@ -145,9 +155,21 @@ def _times_if_possible(values: NDArray[Any]) -> NDArray[Any]:
     return times.dt.tz_localize(None).to_numpy() if times.count() == pd.notna(values).sum() else values
 
 
-def _checked(columns: dict[str, NDArray[Any]], table: UserTable) -> UserTable:
+def _times_if_epoch(name: str, numbers: NDArray[Any]) -> NDArray[Any]:
+    """Seconds or milliseconds since 1970, as `date +%s` and most programs write them."""
+    known = numbers[~np.isnan(numbers)]
+    if _MOMENT_NAME.fullmatch(name) and len(known):
+        for per_second in (1, 1000):
+            if _EPOCH_S[0] <= known.min() / per_second and known.max() / per_second <= _EPOCH_S[1]:
+                return np.asarray(numbers * (1000 / per_second)).astype("datetime64[ms]")
+    return numbers
+
+
+def _checked(columns: dict[str, NDArray[Any]], headers: Mapping[str, Any], table: UserTable) -> UserTable:
+    if DATA_SIZE in columns:
+        table.size_in_bytes = holds_bytes(str(headers[DATA_SIZE]), columns[DATA_SIZE], table.where)
     for name, values in columns.items():
         if has_role(name) or values.dtype.kind == "f":
-            columns[name] = as_numbers(name, values, table.where)
+            columns[name] = _times_if_epoch(name, as_numbers(name, values, table.where))
     table.frame = frame_of(columns, len(table.row_names))
     return table

@@ -13,7 +13,7 @@ from ..columns import HOST, has_role
 from ..engine import Engine, Progress
 from ..errors import Error
 from ..filesystem import PathLike, locate, located, shown
-from ..models.data import DAG_FEATURES
+from ..models.data import DAG_FEATURES, DATA_SIZE
 from ..options import HistoryOptions
 from ..source import kind_of
 from ..spark.frames import SparkFrame, collect_table
@@ -23,6 +23,7 @@ from ..units import counted, listed
 from .frames import UserTable, as_user_table, check_columns, read_user_table
 from .grouping import regroup
 from .meta import Meta, join_meta, read_meta
+from .outcomes import STATUS_COLUMNS
 from .provenance import add_provenance
 from .selection import add_requested, choose_attributes, matches
 from .spark_runs import observe_spark_runs
@@ -59,6 +60,8 @@ class HistoryReader:
         self._enrich(sources, metas, machines)
         groups = self._grouped(sources)
         hints = sorted({hint for store in stores for hint in stored_hints(store)})
+        if any(meta.gives_sizes for meta in metas):
+            hints = [hint for hint in hints if "--meta" not in hint]
         notes = [*(note for source in sources for note in source.notes), *self._notes]
         return History(groups, machines, notes, hints, stores, self.options.columns)
 
@@ -94,7 +97,7 @@ class HistoryReader:
         attributes = self.options.attributes
         if matches(column, self.options.ignore):
             return False
-        essential = has_role(column) or column in (*DESCRIPTIVE, *DAG_FEATURES, HOST, "started_at")
+        essential = has_role(column) or column in (*DESCRIPTIVE, *STATUS_COLUMNS, *DAG_FEATURES, HOST, "started_at")
         return attributes is None or essential or matches(column, [*attributes, *self.options.columns])
 
     def _enrich(self, sources: Sequence[Observations], metas: Sequence[Meta], machines: Machines) -> None:
@@ -117,15 +120,23 @@ class HistoryReader:
                 pieces[str(name)].append((source, rows))
         groups = {}
         for name in sorted(pieces):
-            origins = [source for source, _ in pieces[name]]
             facts = pd.concat([source.facts.iloc[rows] for source, rows in pieces[name]], ignore_index=True)
             candidates = pd.concat([source.attributes.iloc[rows] for source, rows in pieces[name]], ignore_index=True)
             order = _oldest_first(facts)
             facts, candidates = facts.iloc[order].reset_index(drop=True), candidates.iloc[order]
             attributes, id_like = choose_attributes(candidates, facts, self.options)
-            size_in_bytes = all(source.size_in_bytes for source in origins)
-            groups[name] = Group(name, origins[0].kind, attributes, facts, size_in_bytes, id_like)
+            kind = pieces[name][0][0].kind
+            groups[name] = Group(name, kind, attributes, facts, self._size_in_bytes(name, attributes, facts), id_like)
         return groups
+
+    def _size_in_bytes(self, group: str, attributes: pd.DataFrame, facts: pd.DataFrame) -> bool:
+        in_bytes = (facts[attributes[DATA_SIZE].notna()] if DATA_SIZE in attributes else facts)["size_in_bytes"]
+        if DATA_SIZE in attributes and in_bytes.nunique() > 1:
+            self._notes.append(
+                f"{group}: some sizes are bytes, and others have no unit and are taken as bytes too; "
+                "write them like 20GB or, if they are bytes, name their column input_bytes"
+            )
+        return bool(in_bytes.any())
 
 
 @contextmanager

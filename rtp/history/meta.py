@@ -10,16 +10,19 @@ import pandas as pd
 
 from ..columns import HOST
 from ..errors import Error
-from ..models.data import BENCH_PREFIX, DATA_SIZE, Floats
+from ..models.data import BENCH_PREFIX, DATA_SIZE
 from ..units import counted, listed
-from .file_sizes import take_file_sizes
+from .file_sizes import Files, take_file_sizes, total_bytes
 from .frames import UserTable, read_user_table, texts
-from .table import AFTER_RUN
+from .outcomes import is_after_run
 from .types import Machines, Observations
 
 _IDENTIFYING = ("app_id", "run_id", "app_name", "tag", "name", "native_id", HOST)
 _GROUPING = ("group", "app", "task_type")
-_SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "id")
+SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "id")
+SAMPLE_GROUP = "sample_group"
+"""A sample sheet's `group`, such as treated or control: an attribute, and no group of tasks."""
+_TAG_COLUMNS = (*SAMPLE_COLUMNS, "array_index", "array_task_id", "index")
 _SAMPLE_BYTES = "sample_bytes"
 _WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS = 16
@@ -30,8 +33,12 @@ Key = tuple[str, ...]
 @dataclass
 class Meta:
     table: UserTable
-    file_bytes: Floats | None
+    files: list[Files] | None
     notes: list[str]
+
+    @property
+    def gives_sizes(self) -> bool:
+        return self.files is not None or DATA_SIZE in self.table.frame
 
     @property
     def machines(self) -> Machines:
@@ -46,12 +53,12 @@ class Meta:
 
 def read_meta(path: str, mapping: Mapping[str, str]) -> Meta:
     table = read_user_table(path, mapping)
-    file_bytes, notes = take_file_sizes(table, posixpath.dirname(path))
-    if after_run := [name for name in table.frame.columns if name in AFTER_RUN]:
+    files, notes = take_file_sizes(table, posixpath.dirname(path))
+    if after_run := [name for name in table.frame.columns if is_after_run(name)]:
         notes.append(f"{table.origin}: not used, because known only after a run: {listed(after_run)}")
     times = [name for name in table.frame.columns if table.frame[name].dtype.kind == "M"]
     table.frame = table.frame.drop(columns=after_run + times)
-    return Meta(table, file_bytes, notes)
+    return Meta(table, files, notes)
 
 
 def join_meta(meta: Meta, sources: Sequence[Observations]) -> list[str]:
@@ -67,15 +74,28 @@ def join_meta(meta: Meta, sources: Sequence[Observations]) -> list[str]:
         wanted = list(zip(*keys.values(), strict=True))
         position = {key: index for index, key in enumerate(rows.index)}
         matched = rows.reset_index(drop=True).reindex([position.get(key, -1) for key in wanted])
-        _apply(matched.reset_index(drop=True), source)
+        if _describes_samples(keys, source):
+            matched = matched.rename(columns={"group": SAMPLE_GROUP})
+        lacking = [
+            "/".join(key) or group
+            for key, group in zip(wanted, source.facts["group"], strict=True)
+            if key not in position
+        ]
+        _apply(matched.reset_index(drop=True), source, size_in_bytes=meta.table.size_in_bytes)
         on = f"{meta.table.origin}, joined on {' and '.join(keys)}"
         unused = sorted("/".join(key) for key in position.keys() - set(wanted))
         if unused and not meta.machines:
             notes.append(f"{on}: {counted(len(unused), 'row')} matched nothing in the logs: {listed(unused, 3)}")
-        if lacking := ["/".join(key) or "(none)" for key in wanted if key not in position]:
+        if lacking:
             noun = "run" if source.kind == "spark" else "task"
             notes.append(f"{on}: no row for {counted(len(lacking), noun)}: {listed(sorted(set(lacking)), 3)}")
     return notes
+
+
+def _describes_samples(keys: Mapping[str, list[str]], source: Observations) -> bool:
+    """Rather than applications, or whole types of task."""
+    types = [set(source.facts[name]) for name in _GROUPING if name in source.facts]
+    return source.kind == "task" and not any(set(values) in types for values in keys.values())
 
 
 def _candidates(source: Observations) -> "dict[str, pd.Series[str]]":
@@ -90,7 +110,7 @@ def _choose_keys(frame: pd.DataFrame, source: Observations) -> dict[str, list[st
     """For each of the table's key columns, every run's value of it. Keys are added until they tell its rows apart."""
     candidates = _candidates(source)
     by_name = [(name, name) for name in candidates if name in frame]
-    by_name += [(column, "tag") for column in _SAMPLE_COLUMNS if column in frame and "tag" in candidates]
+    by_name += [(column, "tag") for column in _TAG_COLUMNS if column in frame and "tag" in candidates]
     by_name.sort(key=lambda pair: pair[0] in _GROUPING)
     keys: dict[str, list[str]] = {}
     for column, name in by_name:
@@ -121,8 +141,9 @@ def _spelling(value: str, known: set[str], name: str) -> str:
         return value
     if value.isdecimal() and (plain := value.lstrip("0") or "0") in known:
         return plain
-    if name == HOST and (short := value.partition(".")[0]) in known:
-        return short
+    if name == HOST:  # either side may leave out the domain
+        spellings = [host for host in known if value.startswith(f"{host}.") or host.startswith(f"{value}.")]
+        return spellings[0] if len(spellings) == 1 else value
     return _sample_within(value, known) if name == "tag" else value
 
 
@@ -144,34 +165,37 @@ def _one_row_per_key(meta: Meta, keys: list[str]) -> pd.DataFrame:
     complete = np.array([None not in key for key in identity], dtype=bool)
     grouped = frame.drop(columns=keys)[complete].groupby(identity[complete], sort=False)
     conflicts = grouped.nunique() > 1
-    if meta.file_bytes is None and conflicts.to_numpy().any():
+    if meta.files is None and conflicts.to_numpy().any():
         row, column = np.argwhere(conflicts.to_numpy())[0]
         raise Error(
             f"{meta.table.origin}: {'/'.join(conflicts.index[row])} has several rows that differ in "
             f"{conflicts.columns[column]}; keep one row for each {' and '.join(keys)}"
         )
     rows = grouped.first().loc[:, ~conflicts.any()]
-    if meta.file_bytes is not None:
-        sizes = pd.Series(meta.file_bytes)[complete].groupby(identity[complete], sort=False)
-        rows[_SAMPLE_BYTES] = sizes.agg(lambda files: files.sum(skipna=False))
+    if meta.files is not None:
+        rows[_SAMPLE_BYTES] = pd.Series(meta.files)[complete].groupby(identity[complete], sort=False).agg(total_bytes)
     return rows
 
 
-def _apply(matched: pd.DataFrame, source: Observations) -> None:
-    attributes, groups = source.attributes, source.facts["group"]
+def _apply(matched: pd.DataFrame, source: Observations, *, size_in_bytes: bool) -> None:
+    attributes, facts, groups = source.attributes, source.facts, source.facts["group"]
     for name in matched.columns:
         given = matched[name]
         if name in _GROUPING:
-            source.facts["group"] = given.where(given.notna(), source.facts["group"])
-        elif name == DATA_SIZE and name in attributes:
+            for fact in facts.columns.intersection(["group", name]):
+                facts[fact] = given.where(given.notna(), facts[fact])
+        elif name == DATA_SIZE:
             # The user's unit may not be the log's, so the two are never mixed in a group.
-            attributes[name] = given.where(given.notna().groupby(groups).transform("any"), attributes[name])
+            replaced = given.notna().groupby(groups).transform("any")
+            attributes[name] = given.where(replaced, attributes.get(name, np.nan))
+            facts.loc[replaced, "size_in_bytes"] = size_in_bytes
         else:
             attributes[name] = given.where(given.notna(), attributes[name]) if name in attributes else given
     if _SAMPLE_BYTES in matched:
         logged = attributes.get(DATA_SIZE, pd.Series(np.nan, attributes.index))
         has_own = logged.notna().groupby(groups).transform("any")
         attributes[DATA_SIZE] = logged.where(has_own, matched[_SAMPLE_BYTES])
+        facts.loc[~has_own, "size_in_bytes"] = True
         attributes[_SAMPLE_BYTES] = matched[_SAMPLE_BYTES].where(has_own)
 
 

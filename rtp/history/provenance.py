@@ -33,8 +33,7 @@ class _Legacy:
 
 
 def add_provenance(tasks: Observations) -> None:
-    parents = _parent_rows(tasks.facts)
-    if not any(parents):
+    if not any(tasks.facts["parents"]) or not any(parents := _parent_rows(tasks.facts)):
         return
     facts, sizes = tasks.facts, tasks.attributes[DATA_SIZE].tolist()
     types, housekeeping = facts["task_type"].tolist(), facts["housekeeping"].tolist()

@@ -19,10 +19,12 @@ from ..errors import Error
 from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE
 from ..options import HistoryOptions
 from .frames import frame_of, numbers_if_possible, texts
-from .table import AFTER_RUN
+from .outcomes import is_after_run
 from .types import Observations
 
 _ID_NAME = re.compile(r"(.*_)?(id|uuid|guid|hash|seed)|index|row|unnamed.*|")
+_LABELS = (HOST, "tag", "sample", "sample_name", "patient", "subject", "donor", "job", "pid")
+"""They name something, also where they are written in digits."""
 _ON_REQUEST = frozenset(
     column.name
     for record in (SparkRun, WorkflowTask)
@@ -46,7 +48,7 @@ def add_requested(sources: Sequence[Observations], patterns: Sequence[str]) -> N
                 source.attributes[name] = pd.Series(texts(source.facts[name]), dtype=object)
         available = (column for source in sources for column in source.attributes.columns)
         if not any(matches(column, [name]) for column in available):
-            if name in AFTER_RUN:
+            if is_after_run(name):
                 raise Error(f"{name} is known only after a run, so it cannot be an attribute")
             raise Error(f"there is no attribute {name!r}; `rtp list --json` shows those that there are")
 
@@ -77,7 +79,7 @@ def choose_attributes(
 
 
 def _typed(name: str, values: NDArray[Any]) -> NDArray[Any]:
-    if name in (HOST, "tag") or _ID_NAME.fullmatch(name):
+    if name in _LABELS or _ID_NAME.fullmatch(name):
         return texts(values)
     return values if values.dtype.kind == "f" else numbers_if_possible(texts(values))
 

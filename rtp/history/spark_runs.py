@@ -27,7 +27,7 @@ def observe_spark_runs(store: str) -> Observations | None:
     # Under dynamic allocation the peak is an outcome of the run, and the cap is what the user chose.
     cores = facts["cores_cap"].fillna(facts[CORES]).astype(float)
     attributes = pd.DataFrame({CORES: cores.where(cores > 0, np.nan), DATA_SIZE: facts[DATA_SIZE].astype(float)})
-    return Observations("spark", attributes, facts, size_in_bytes=True)
+    return Observations("spark", attributes, facts.assign(size_in_bytes=True))
 
 
 def _why_left_out(status: str, flags: list[str], observed: bool, n_jobs: int) -> str | None:

@@ -30,8 +30,8 @@ class Observations:
     """Candidates for a model's inputs: floats, or text with None for a gap."""
     facts: pd.DataFrame
     """The store's columns as far as the source has them, and always `id`, `group`, `status`, `runtime_s`,
-    `started_s`, `left_out` (why the row must not train, else None) and `note` (a doubt about it, else None)."""
-    size_in_bytes: bool
+    `started_s`, `size_in_bytes` (else its size is in the user's own unit), `left_out` (why the row must not train,
+    else None) and `note` (a doubt about it, else None)."""
     notes: list[str] = field(default_factory=list)
 
 

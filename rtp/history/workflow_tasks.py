@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rtp_parsers.tabular import column_key
 from rtp_parsers.workflows.records import Machine, WorkflowRun, WorkflowTask
 
-from ..columns import HOST, RUNTIME, as_numbers, has_role
+from ..columns import HOST, RUNTIME, as_numbers, has_role, holds_bytes
 from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE
 from .frames import frame_of
 from .pipelines import infer_workflows
@@ -31,26 +31,30 @@ def observe_workflow_tasks(store: str) -> Observations | None:
     facts["source"] = facts["run_id"].map(dict(zip(runs["run_id"], runs["source"], strict=True)))
     facts["workflow"] = infer_workflows(facts)
     facts["id"], facts["group"] = facts["attempt_id"], group_names(facts)
-    facts["left_out"] = _why_left_out(facts)
+    facts["left_out"], facts["size_in_bytes"] = _why_left_out(facts), True
     facts["note"] = pd.Series(_DOUBTFUL, facts.index, object).where(facts["runtime_doubtful"], None)
     columns = {name: facts[column].to_numpy(float) for name, column in _NUMBERS.items()}
     columns[CORES] = np.where(columns[CORES] > 0, columns[CORES], np.nan)
     columns |= {name: facts[name].to_numpy(object) for name in PLACEMENT}
     for name, values in _parameters(facts["parameters"], len(facts)).items():
         columns[f"{name}_parameter" if name in columns or has_role(name) else name] = values
-    return Observations("task", frame_of(columns, len(facts)), facts, size_in_bytes=True)
+    return Observations("task", frame_of(columns, len(facts)), facts)
 
 
 def map_parameters(tasks: Observations, mapping: Mapping[str, str]) -> list[str]:
     """Gives the user's own trace columns the roles that `--column` names, and returns those that it found."""
+
+    def where(row: int) -> str:
+        return f"task {tasks.facts['name'].iloc[row]}"
+
     found = [(column_key(ours), theirs) for ours, theirs in mapping.items() if column_key(theirs) in tasks.attributes]
     for ours, theirs in found:
         values = tasks.attributes.pop(column_key(theirs)).to_numpy()
-        if has_role(ours):
-            values = as_numbers(ours, values, lambda row: f"task {tasks.facts['name'].iloc[row]}")
-        tasks.attributes[ours] = pd.Series(values, dtype=values.dtype)
         if ours == DATA_SIZE:
-            tasks.size_in_bytes = "bytes" in column_key(theirs)
+            tasks.facts["size_in_bytes"] = holds_bytes(theirs, values, where)
+        if has_role(ours):
+            values = as_numbers(ours, values, where)
+        tasks.attributes[ours] = pd.Series(values, dtype=values.dtype)
     return [theirs for _, theirs in found]
 
 

@@ -91,3 +91,50 @@ def test_benchmarks_carry_over_to_a_machine_that_never_ran_the_task(tmp_path, cl
     machines.write_text("host,bench_cpu\nnewer,250\n")
     (later,) = cli("predict", model, "--machine", "newer", "--meta", machines, "--json").json
     assert later["predicted_s"] == pytest.approx(240, rel=0.1)
+
+
+def test_the_lanes_of_a_new_sample_add_up_as_in_training(tmp_path, trace, cli):
+    new = sheet(tmp_path, {"lung": 6000, "skin": 12_000}, "new.csv")
+    rows = cli("predict", trace, "--meta", sheet(tmp_path, SIZES), "--table", new, "--json").json
+    assert [(row["sample"], row["data_size"]) for row in rows] == [("lung", 6000), ("skin", 12_000)]
+
+
+def test_a_file_counts_once_in_its_sample(tmp_path, trace):
+    reads, genome = [write_reads(tmp_path, f"{n}.fq", 100) for n in "ab"], write_reads(tmp_path, "genome.fa", 1000)
+    (tmp_path / "meta.csv").write_text("sample,fastq,fasta\n" + "".join(f"liver_1,{fq},{genome}\n" for fq in reads))
+    assert rtp.train(trace, "last-run", meta=tmp_path / "meta.csv").group().evidence.numbers["data_size"].high == 1200
+
+
+def test_a_sample_sheets_group_is_an_attribute_and_leaves_task_types_apart(tmp_path, cli):
+    arms = {f"s{n}": "treated" if n % 2 else "control" for n in range(8)}
+    tasks = [
+        {"process": process, "tag": sample, "seconds": seconds * (3 if arm == "treated" else 1)}
+        for process, seconds in (("QC", 10), ("ALIGN", 1000))
+        for sample, arm in arms.items()
+    ]
+    trace, samples = write_trace(tmp_path / "trace.txt", tasks), tmp_path / "samples.csv"
+    samples.write_text("sample,group\n" + "".join(f"{sample},{arm}\n" for sample, arm in arms.items()))
+    rows = cli("predict", trace, "ALIGN", "--meta", samples, "--table", samples, "--json").json
+    assert [row["predicted_s"] for row in rows[:2]] == pytest.approx([1000, 3000], rel=0.15)
+    samples.write_text("task_type,group\nQC,everything\nALIGN,everything\n")
+    assert list(rtp.train(trace, "last-run", meta=samples).groups) == ["everything"]
+
+
+@pytest.mark.parametrize(
+    ("header", "size", "shown"), [("data_size", "5", "5"), ("data_size", "5GB", "5 GB"), ("input_bytes", "5", "5 B")]
+)
+def test_a_size_is_in_bytes_only_if_the_table_says_so(tmp_path, trace, cli, header, size, shown):
+    (tmp_path / "meta.csv").write_text(f"sample,{header}\nliver_1,{size}\n")
+    listing = cli("list", trace, "--meta", tmp_path / "meta.csv")
+    assert f"  {shown}  " in listing.out
+    assert "logs no input sizes" not in listing.err
+
+
+def test_array_indices_and_hosts_with_a_domain_are_joined(tmp_path):
+    jobs = "".join(f"7_{n}|bwa|COMPLETED|00:0{n}:00|node{n}\n" for n in (1, 2))
+    (tmp_path / "jobs.txt").write_text("JobID|JobName|State|Elapsed|NodeList\n" + jobs)
+    (tmp_path / "sizes.csv").write_text("array_index,input_bytes\n1,100\n2,200\n")
+    (tmp_path / "hosts.csv").write_text("host,bench_cpu\nnode1.lab,30\nnode2.lab,40\n")
+    predictor = rtp.train(tmp_path / "jobs.txt", "last-run", meta=[tmp_path / "sizes.csv", tmp_path / "hosts.csv"])
+    spans = predictor.group().evidence.numbers
+    assert (spans["data_size"].high, spans["bench_cpu"].high) == (200, 40)

@@ -123,3 +123,44 @@ def test_equal_task_names_in_two_workflows_stay_apart():
     assert list(predictor.predict(tasks).predicted_s) == pytest.approx([10, 500])
     with pytest.raises(rtp.Error, match="could be dna/align, rna/align"):
         predictor.predict(tasks.drop(columns="workflow"))
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad"),
+    [("State", "COMPLETED", "OUT_OF_MEMORY"), ("exit_code", 0, 137), ("ExitCode", "0:0", "0:9")],
+)
+@pytest.mark.parametrize("options", [{}, {"attributes": ["cores"]}])
+def test_a_failure_is_no_runtime_however_the_table_tells_of_it(column, good, bad, options):
+    runs = pd.concat([RUNS.assign(**{column: good}), RUNS.assign(runtime_s=1.0, **{column: bad})])
+    assert answers(runs, **options) == pytest.approx(answers(RUNS))
+
+
+def test_what_was_measured_in_a_run_is_no_attribute():
+    measured = ["MaxRSS", "TotalCPU", "ElapsedRaw", "cpu_time", "peak_mem_gb", "Wall time (s)", "io_in"]
+    known = {"max_memory": RUNS.cores * 2, "peak_caller": ["macs", "seacr"] * 12, "state": ["Ohio", "Utah"] * 12}
+    runs = RUNS.assign(**dict.fromkeys(measured, RUNS.runtime_s * 3), took=(RUNS.runtime_s / 60).round(2), **known)
+    assert set(attributes(runs)) == {"cores", "data_size", *known}
+
+
+def test_a_sample_number_is_a_name_and_no_quantity():
+    assert attributes(RUNS.assign(sample=np.arange(len(RUNS)) * 7 + 1000)) == ["cores", "data_size"]
+
+
+@pytest.mark.parametrize("per_second", [1, 1000])
+def test_times_since_1970_order_the_runs(per_second):
+    runs = pd.DataFrame({"start_time": np.array([1.7e9, 1.5e9]) * per_second, "runtime_s": [10, 99]})
+    predictor = rtp.train(runs, "last-run")
+    assert not predictor.group().evidence.numbers
+    assert predictor.predict(pd.DataFrame(index=[0])).predicted_s[0] == pytest.approx(10)
+
+
+def test_a_size_without_a_unit_among_others_with_one_is_refused():
+    with pytest.raises(rtp.Error, match=r"row 1: data_size is 3\.5, while other rows have a unit"):
+        rtp.train(pd.DataFrame({"data_size": ["2GB", "3.5", "0"], "runtime_s": [1, 2, 3]}))
+
+
+def test_tables_whose_sizes_may_differ_in_unit_are_remarked_on(tmp_path):
+    RUNS.to_csv(tmp_path / "a.csv", index=False)
+    RUNS.assign(data_size=RUNS.data_size.astype(str) + "GB").to_csv(tmp_path / "b.csv", index=False)
+    notes = rtp.train([tmp_path / "a.csv", tmp_path / "b.csv"], "last-run").notes
+    assert any("others have no unit" in note for note in notes)
