@@ -46,6 +46,8 @@ def limits(
 
 
 def _show_backtest(plan: "Limits") -> None:
+    from ..advice.limits.backtest import LEARNING_SHARE
+
     say()
     headers = ["name", "tasks", "limit", "backtest: timed out", "reserved hours", "requested hours"]
     print_table(headers, map(_row, plan.limits), left=["name"])
@@ -53,7 +55,8 @@ def _show_backtest(plan: "Limits") -> None:
     if not total.tasks:
         say("\nThere are too few tasks for a backtest.")
         return
-    say(f"\nLearned on the first 70% of each type and tried on the other {counted(total.tasks, 'task')}:")
+    later = counted(total.tasks, "task")
+    say(f"\nLearned on the first {LEARNING_SHARE:.0%} of each type and tried on the other {later}:")
     for rule, timeouts, hours in (
         ("these limits", total.timeouts, total.reserved_h),
         ("twice the longest so far", total.twice_longest_timeouts, total.twice_longest_h),

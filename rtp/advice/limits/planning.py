@@ -28,8 +28,8 @@ _FEW_TASKS = 10
 
 class Limit(msgspec.Struct, frozen=True):
     name: str
-    task_type: str
-    """As the system knows it, without the workflow."""
+    task_types: list[str]
+    """As the configuration names them, without the workflow. There are several only if the user grouped them."""
     tasks: int
     rule: Rule
     lowest_s: float
@@ -86,14 +86,15 @@ def plan_limits(
     limits, warnings = [], [f"{name}: no limit, since no task finished" for name in attempts if name not in groups]
     for name, group in groups.items():
         by_size = _can_express_size(syntax, group, has_expression=name in expressions)
-        limits.append(_limit(group, attempts[name], quantile, tiers_min, by_size=by_size))
+        limits.append(_limit(group, attempts[name], syntax, quantile, tiers_min, by_size=by_size))
         warnings += [f"{name}: {doubt}" for doubt in _doubts(limits[-1], group, attempts[name], tiers_min)]
     warnings += _unexpressed_growth(limits, attempts, syntax, quantile)
+    warnings += _sizes_to_pass([groups[limit.name] for limit in limits if limit.rule.minutes_per_gb])
     if few := [limit.name for limit in limits if limit.tasks < _FEW_TASKS]:
         warnings.append(f"fewer than {_FEW_TASKS} tasks, so the limit is largely assumed: {listed(few)}")
     # A configuration knows a type but not its workflow. Of two limits under one name, the higher is safe for both.
-    chosen = {limit.task_type: limit for limit in sorted(limits, key=lambda limit: limit.highest_s)}
-    if shadowed := [limit.name for limit in limits if chosen[limit.task_type] is not limit]:
+    chosen = {name: limit for limit in sorted(limits, key=lambda limit: limit.highest_s) for name in limit.task_types}
+    if shadowed := [limit.name for limit in limits if any(chosen[name] is not limit for name in limit.task_types)]:
         warnings.append(f"a namesake in another workflow has a higher limit, which is used: {listed(shadowed)}")
     if unnameable := [task_type for task_type in chosen if not syntax.can_name(task_type)]:
         warnings.append(f"left out, because {system} allows no such name: {listed(unnameable)}")
@@ -119,31 +120,46 @@ def _attempts(group: Group) -> Attempts:
 def _can_express_size(syntax: Syntax, group: Group, *, has_expression: bool) -> bool:
     if syntax.size_from != "task":
         return syntax.size_from == "user" or has_expression
-    # A sample's size from a sheet is not what the system will measure of the task's own inputs.
+    return group.size_in_bytes and _has_own_sizes(group)
+
+
+def _has_own_sizes(group: Group) -> bool:
+    """A sample's size from a sheet is not what the system will measure of the task's own inputs."""
     sizes = group.cases.number(DATA_SIZE)
     logged = group.facts["input_bytes"].to_numpy(float) if "input_bytes" in group.facts else sizes
-    return group.size_in_bytes and np.array_equal(sizes, logged, equal_nan=True)
+    return np.array_equal(sizes, logged, equal_nan=True)
 
 
-def _limit(group: Group, attempts: Attempts, quantile: float, tiers_min: tuple[int, ...], *, by_size: bool) -> Limit:
+def _limit(
+    group: Group, attempts: Attempts, syntax: Syntax, quantile: float, tiers_min: tuple[int, ...], *, by_size: bool
+) -> Limit:
     learn = partial(learn_rule, quantile=quantile, by_size=by_size)
     rule = learn(attempts)
     limit_s = rule.limit_s(
         attempts.size_bytes[~np.isnan(attempts.size_bytes) | (not rule.minutes_per_gb)], 1, tiers_min
     )
-    types = group.facts["task_type"].dropna().unique()
-    task_type = str(types[0]) if len(types) == 1 else group.name
+    types = sorted(group.facts["task_type"].dropna().unique())
+    if not types or (len(types) > 1 and syntax.user_names_type):
+        types = [group.name]
     tested = backtest(attempts, learn, tiers_min)
-    return Limit(group.name, task_type, len(attempts), rule, float(limit_s.min()), float(limit_s.max()), tested)
+    return Limit(group.name, types, len(attempts), rule, float(limit_s.min()), float(limit_s.max()), tested)
 
 
 def _doubts(limit: Limit, group: Group, attempts: Attempts, tiers_min: tuple[int, ...]) -> Iterator[str]:
     yield from group.notes
     if timeouts := int(attempts.timed_out.sum()):
-        yield f"{counted(timeouts, 'attempt')} timed out, and only a lower bound is known of each"
+        yield f"{counted(timeouts, 'attempt')} timed out: each is a lower bound, and exceeds any limit in the backtest"
     needed_s = float(np.nanmax(limit.rule.limit_s(attempts.size_bytes)))
     if tiers_min and needed_s > 60 * tiers_min[-1]:
         yield f"needs up to {format_duration(needed_s)}, which is more than the longest tier"
+
+
+def _sizes_to_pass(growing: Sequence[Group]) -> Iterator[str]:
+    """A formula holds only for the measure of size that it was learned on."""
+    if names := [group.name for group in growing if not group.size_in_bytes]:
+        yield f"give the size in your table's own unit (if that is bytes, name the column input_bytes): {listed(names)}"
+    if names := [group.name for group in growing if group.size_in_bytes and not _has_own_sizes(group)]:
+        yield f"give the size as --meta has it (in a sample sheet, all of a sample's files together): {listed(names)}"
 
 
 def _unexpressed_growth(

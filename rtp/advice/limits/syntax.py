@@ -27,6 +27,8 @@ class Syntax:
     size_from: Literal["task", "user", "expression"]
     """Whether the system measures the task's own inputs, or the user passes a size or must say how to compute it."""
     can_name: Callable[[str], bool] = bool
+    user_names_type: bool = False
+    """Whether the user says of which type a job is. Otherwise only the system's own names match."""
 
 
 def _number(value: float) -> str:
@@ -148,6 +150,6 @@ SYNTAXES = {
     "nextflow": Syntax(_nextflow, "expression"),
     # No quoting keeps other text safe in a profile, whose keys are templates; nor can a rule have such a name.
     "snakemake": Syntax(_snakemake, "task", str.isidentifier),
-    "slurm": Syntax(_slurm, "user"),
-    "htcondor": Syntax(_htcondor, "task"),
+    "slurm": Syntax(_slurm, "user", user_names_type=True),
+    "htcondor": Syntax(_htcondor, "task", user_names_type=True),
 }

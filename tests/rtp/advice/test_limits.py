@@ -160,7 +160,7 @@ def write_sparse(path, size_bytes):
 
 def test_snakemake_resolves_the_limits_of_the_sample_workflow(tmp_path, cli):
     result = cli("limits", SAMPLE_LOGS / "snakemake", "--emit", "snakemake", "--json").json
-    limits = {limit["task_type"]: limit for limit in result["limits"]}
+    limits = {limit["name"]: limit for limit in result["limits"]}
     write_sparse(tmp_path / "folds/liver/1.npz", 10**9)
     write_sparse(tmp_path / "selected/lung/1/random.npz", 10**9)
     targets = ["selected/liver/1/svm_rfe.npz", "scores/lung/1/random/8.txt", "data/skin.npz"]
@@ -176,3 +176,17 @@ def test_snakemake_snaps_to_tiers_and_never_sees_a_name_that_no_rule_can_have(tm
     assert any("no such name" in warning for warning in result["warnings"])
     write_sparse(tmp_path / "selected/lung/1/random.npz", 2 * 10**9)
     assert snakemake_runtimes(tmp_path, result["config"], "scores/lung/1/random/8.txt") == {"classify": "720"}
+
+
+def test_types_that_the_user_grouped_keep_the_names_that_their_system_matches(plan):
+    table = pd.concat([tasks("FASTQC"), tasks("MULTIQC", seed=1)])
+    config = plan(table, "nextflow", "--group", "qc=*QC")["config"]
+    assert re.findall("withName: '(.*)'", config) == ["FASTQC", "MULTIQC"]
+    assert "'qc')" in plan(table, "slurm", "--group", "qc=*QC")["config"]
+
+
+def test_a_formula_says_so_if_its_size_is_not_the_bytes_of_the_tasks_inputs(plan, tmp_path):
+    table = tasks()
+    assert not plan(table, "slurm")["warnings"]
+    (warning,) = plan(table.rename(columns={"input_bytes": "data_size"}), "slurm")["warnings"]
+    assert "your table's own unit" in warning
