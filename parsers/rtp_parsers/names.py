@@ -11,29 +11,45 @@ _MONTH_NAME = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     "|nov(?:ember)?|dec(?:ember)?)"
 )
+_WEEKDAY = "(?<![a-z])(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?,?[-_ ]"
+_ANY_DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
 _DATE = "|".join(
     (
         rf"{_YEAR}[-_./]\d\d?[-_./]\d\d?",
         rf"{_YEAR}{_MONTH}{_DAY}",
         rf"\d\d?[-_./]\d\d?[-_./]{_YEAR}",
         r"\d\d[-_/]\d\d[-_/]\d\d",
+        rf"(?<![a-z.]){_DAY}\.{_MONTH}\.\d\d",
         rf"{_YEAR}[-_ ]?{_MONTH_NAME}(?:[-_ ]?\d\d?)?(?![a-z])",
-        rf"(?<![a-z])(?:\d\d?[-_ ]?)?{_MONTH_NAME}[-_ ]?(?:\d\d?,?[-_ ])?{_YEAR}",
+        rf"(?<![a-z]){_MONTH_NAME} \d\d? \d\d:\d\d:\d\d(?: [a-z]{{3,5}})? {_YEAR}",  # as `date` and Java write it
+        rf"(?<![a-z])(?:{_ANY_DAY}[-_ ]?)?{_MONTH_NAME}[-_ ]?(?:{_ANY_DAY},?[-_ ])?{_YEAR}",
+        rf"(?<![a-z]){_ANY_DAY}[-_ ]?{_MONTH_NAME}[-_ ]?\d\d(?![a-z])",
+        # Without a year, a day needs two digits or a space: OCT4 is a gene.
+        rf"(?<![a-z])(?:{_DAY}[-_]?|{_ANY_DAY} ){_MONTH_NAME}(?![a-z])",
+        rf"(?<![a-z]){_MONTH_NAME}(?:[-_]?{_DAY}| {_ANY_DAY})(?![a-z])",
+        rf"year={_YEAR}\W{{1,2}}month=\d\d?(?:\W{{1,2}}day=\d\d?)?(?:\W{{1,2}}hour=\d\d?)?",
+        rf"{_YEAR}[年년] ?\d\d?[月월](?: ?\d\d?[日일])?",
         rf"{_YEAR}[-_/](?:{_MONTH}|w\d\d?|q[1-4])",
     )
 )
-_ZONE = r"(?:z(?![a-z])|[+-]\d\d[:_]?\d\d| ?(?:utc|gmt|am|pm)(?![a-z]))?"
-_TIME_AFTER_DATE = rf"(?:t|[-_ .]{{0,2}})(?:[01]\d|2[0-3])(?:[-_:.h]?[0-5]\d){{0,2}}(?:[.,]\d+)?{_ZONE}"
+_ZONE_NAME = "utc|gmt|am|pm|[cew]es?t|[ecmp][sd]t|bst|ae[sd]t"  # those that change with the season matter most
+_ZONE = rf"(?:z(?![a-z])|[+-]\d\d[:_]?\d\d| ?(?:{_ZONE_NAME})(?![a-z]))?"
+# The 10 of `2025-06-27_10pct` is not an hour.
+_TIME_AFTER_DATE = (
+    rf"(?:t|[-_ .]{{0,2}})(?!\d\d(?![ap]m|utc|gmt)[a-z]{{2}})"
+    rf"(?:[01]\d|2[0-3])(?:[-_:.h]?[0-5]\d){{0,2}}(?:[.,]\d+)?{_ZONE}"
+)
 
 _VARYING = re.compile(
     "|".join(
         (
             r"[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}",
             r"(?<![a-z0-9])(?:0x)?(?=[a-f]*\d)(?=\d*[a-f])(?![a-f]{1,4}\d+(?![a-f0-9]))[0-9a-f]{7,}(?![a-z0-9])",
-            rf"(?<!\d)(?:{_DATE})(?:{_TIME_AFTER_DATE})?(?!\d)",
+            rf"(?<!\d)(?:{_WEEKDAY})?(?:{_DATE})(?:{_TIME_AFTER_DATE})?(?!\d)",
             rf"(?<!\d)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?{_ZONE}(?!\d)",
             r"(?<![a-z])(?:run|attempt|try|retry|rep|repeat|build|execution|id)[-_ #=:]{0,2}\d+(?![a-z0-9])",
             r"#\d+",
+            r"(?<![a-z])(?:ts|time|timestamp|epoch)=\d{10,}",
             r"(?<![=\d])\d{6,}(?:\.\d+)?(?![a-z0-9])",
         )
     ),

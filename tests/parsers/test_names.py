@@ -28,6 +28,7 @@ from rtp_parsers.names import without_varying_parts
         ("tpcds_q26_2025-06-27", "tpcds_q26"),
         ("query 26 - 3", "query 26"),
         ("step-1-20250627", "step-1"),
+        ("sales_2025-06-27_10pct", "sales_10pct"),
         ("2025-06-27", ""),
         ("17", ""),
     ],
@@ -45,6 +46,10 @@ def test_varying_parts_are_dropped(name, stable):
             "top 10 products",
             "ReduceByKey8cores",
             "defaced",
+            "sun position",
+            "top 10 markets",
+            "march madness",
+            "chip_OCT4",
             "market decoder",
             "数据 é",
             "NDS - Power Run",
@@ -53,3 +58,16 @@ def test_varying_parts_are_dropped(name, stable):
 )
 def test_identities_are_kept(name):
     assert without_varying_parts(name) == name
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        *("27.06.25", "27Jun25", "27-JUN-25", "27 June", "Jun 27", "June 27th, 2025", "1st July 2025", "2025年6月27日"),
+        *("Friday, June 27, 2025", "Fri Jun 27 01:30:00 CEST 2025", "Fri, 27 Jun 2025 01:30:00 GMT", "Fri 2025-06-27"),
+        *("2025-06-27 01:30:00 EDT", "2025-06-27 11pm", "year=2025/month=06/day=27", "ts=1719451200"),
+    ],
+)
+def test_a_date_is_dropped_however_it_is_spelled(date):
+    assert without_varying_parts(f"etl {date}") == "etl"
+    assert without_varying_parts(f"etl_{date}_orders") == "etl_orders"
