@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..limits import MIB
 from .events import Plan, QueryMetrics, Rdd, StageInfo
 
-_FILES_SIZE = "size of files read"
+_FILES_SIZES = ("size of files read", "total data file size (bytes)")  # as Spark and Iceberg name it
 _LONGEST_PATH = 2000
 _FIRST_PATH = re.compile(r"\[(.*?)(?:, |\.\.\.|\]|$)")
 
@@ -36,7 +36,7 @@ class DataSize:
 
     def add_scan(self, node: Plan) -> None:
         for metric in node.metrics:
-            if metric.name == _FILES_SIZE:
+            if metric.name in _FILES_SIZES:
                 path = _FIRST_PATH.search((node.metadata.location or "")[:_LONGEST_PATH])
                 self._paths[metric.accumulator_id] = path[1] if path else ""
 

@@ -1,5 +1,10 @@
+import re
+
 import pytest
+from helpers import SAMPLE_LOGS
 from spark_events import end, fields, job, opening, query, rdd, run_of, scan, tables_of, task, text
+
+from rtp_parsers.files import LogFile
 
 MB = 10**6
 FILE = rdd(0, name="/data/points")
@@ -74,3 +79,17 @@ def test_different_sources_add_up(size_of):
 
 def test_work_done_twice_does_not_count(size_of):
     assert size_of(job(read=MB, rdds=[FILE]), task(read=MB), task(read=MB, reason="TaskKilled"))[0] == 2 * MB
+
+
+def test_parquet_reads_that_tasks_do_not_count_leave_the_size_of_the_files(tmp_path):
+    """Spark 4's vectored reads are missing from the input metrics, which then hold little more than the footers."""
+    logs = (LogFile.local(path).read() for path in sorted(SAMPLE_LOGS.glob("spark/*/events_1_*")))
+    kmeans = next(log for log in logs if b'"App Name":"kmeans' in log)
+    (counted,) = tables_of(tmp_path, kmeans)["spark_runs"]
+    (vectored,) = tables_of(tmp_path, re.sub(rb'"Bytes Read":\d+', b'"Bytes Read":2000', kmeans))["spark_runs"]
+    assert fields(vectored, "data_size", "data_size_from") == (pytest.approx(counted["data_size"]), "files scanned")
+
+
+def test_an_iceberg_table_has_the_size_of_its_files_and_not_of_the_columns_read(size_of):
+    iceberg = {"metrics": [{"name": "total data file size (bytes)", "accumulatorId": 1}]}
+    assert size_of(query(0, iceberg, {1: 90 * MB}, read=MB, rdds=[FILE])) == (90 * MB, "files scanned")
