@@ -1,12 +1,11 @@
 """Learning one model for each group of a history."""
 
 import hashlib
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,25 +13,22 @@ from numpy.typing import NDArray
 from .engine import Engine, Progress, no_progress, open_engine
 from .errors import Error
 from .filesystem import PathLike
+from .fitting import fit_model, result_or_reason
 from .history.deployments import latest_deployment
 from .history.loading import Source, open_history
-from .history.traces import LoggedRun, read_traces, runs_to_replay
+from .history.traces import LoggedRun, runs_to_replay
 from .history.types import Group, History, spell_tally
 from .models import registry
-from .models.auto.model import Auto
 from .models.contract import FeatureSet, FitOptions
 from .models.data import Runs
 from .models.deployment import Deployment
 from .models.evidence import Evidence
-from .models.group import GroupModel, SavedModel
-from .models.replay.fitting import fit_replayed
+from .models.group import GroupModel
 from .options import HistoryOptions, TrainingOptions
 from .predictor import Predictor
 from .spark import placement
 from .units import listed
 from .version import VERSION
-
-logger = logging.getLogger("rtp")
 
 
 @dataclass
@@ -168,14 +164,11 @@ def _learn_all(
 
 
 def _learn(options: FitOptions, lesson: _Lesson) -> GroupModel | str:
-    """The group's model, or why there is none: one group's failure must not cost the others theirs."""
-    try:
-        model = _fit(lesson, options)
-    except Error as error:
-        return str(error)
-    except Exception as error:
-        logger.exception("rtp failed on %s; please report this", lesson.name)
-        return f"a fault in rtp: {error!r}"
+    """The group's model, or why there is none."""
+    fit = partial(fit_model, lesson.model_name, lesson.runs, options, lesson.to_replay, lesson.stores)
+    model = result_or_reason(lesson.name, fit)
+    if isinstance(model, str):
+        return model
     return GroupModel(
         name=lesson.name,
         kind=lesson.runs.kind,
@@ -186,10 +179,3 @@ def _learn(options: FitOptions, lesson: _Lesson) -> GroupModel | str:
         fingerprint=lesson.fingerprint,
         deployment=lesson.deployment,
     )
-
-
-def _fit(lesson: _Lesson, options: FitOptions) -> SavedModel:
-    fit = partial(registry.fit, lesson.model_name, options=options)
-    if lesson.to_replay and (traces := read_traces(lesson.stores, lesson.to_replay)):
-        return fit_replayed(lesson.runs, traces, lambda runs: cast(Auto, fit(runs)))
-    return cast(SavedModel, fit(lesson.runs))

@@ -5,13 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from ..engine import Engine, Progress, no_progress, open_engine
 from ..errors import Error
 from ..filesystem import PathLike
 from ..history.loading import Source, open_history
+from ..history.traces import LoggedRun, runs_to_replay
 from ..history.types import Group, History
 from ..models import registry
 from ..models.contract import FeatureSet
+from ..models.data import CORES
 from ..models.group import DEFAULT_CONFIDENCE
 from ..options import HistoryOptions, TrainingOptions
 from ..spark import placement
@@ -19,7 +23,7 @@ from ..units import listed
 from .options import EvaluationOptions
 from .results import Evaluation, group_result
 from .scores import HeldOut
-from .splits import Split, split
+from .splits import Fold, Split, split
 from .trials import Outcome, Trial, run_trial
 
 
@@ -64,7 +68,9 @@ def evaluate_history(
             splits[name] = split(group, options)
         except Error as error:
             failed[name] = str(error)
-    trials = [trial for name in splits for trial in _trials(history.groups[name], splits[name], options)]
+    trials = [
+        trial for name in splits for trial in _trials(history.groups[name], splits[name], options, history.stores)
+    ]
     outcomes: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
     for done, (trial, outcome) in enumerate(_run(trials, engine), 1):
         if isinstance(outcome, str):
@@ -92,13 +98,29 @@ def not_empty(evaluation: Evaluation) -> Evaluation:
     return evaluation
 
 
-def _trials(group: Group, split: Split, options: EvaluationOptions) -> list[Trial]:
+def _trials(group: Group, split: Split, options: EvaluationOptions, stores: Sequence[str]) -> list[Trial]:
     contenders = options.contenders(group.kind)
     return [
-        Trial(group.name, group.runs, fold, contender, options.confidence, explain=contender == contenders[0])
+        Trial(
+            group.name,
+            group.runs,
+            fold,
+            contender,
+            options.confidence,
+            explain=contender == contenders[0],
+            to_replay=_to_replay(group, fold) if contender.model == "auto" else [],
+            stores=stores,
+        )
         for fold in split.folds
         for contender in contenders
     ]
+
+
+def _to_replay(group: Group, fold: Fold) -> list[LoggedRun]:
+    """What training would replay, unless all runs had the same cores, so that a replay would change no prediction."""
+    if group.kind != "spark" or len(np.unique(group.runs.cases.number(CORES))) == 1:
+        return []
+    return runs_to_replay(group.usable.take(fold.train))
 
 
 def _run(trials: Sequence[Trial], engine: Engine) -> Iterator[tuple[Trial, Outcome | str]]:

@@ -12,7 +12,7 @@ from ..columns import HOST
 from ..errors import Error
 from ..history.types import Group, spell_tally
 from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE, Cases, Floats
-from ..models.evidence import Rows
+from ..models.evidence import SAME_WITHIN, Rows
 from ..units import format_number, listed
 from .options import CHOSEN, Choice, EvaluationOptions
 
@@ -23,8 +23,7 @@ _ENOUGH_HELD_OUT = 200
 _REPEATS = 30
 _TEST_SHARE = 0.3
 _SEEDS = 5
-_SAME_SIZE = 1.02
-"""The bytes read from one input differ a little from run to run."""
+_SAME_SIZE = 1 + SAME_WITHIN
 
 Units = NDArray[np.intp]
 """For each run, the number of what it is held out with, from 0; or -1 if it only ever trains."""

@@ -1,13 +1,12 @@
 """One model on one fold: the piece of work that an engine shares out."""
 
-import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import Error
-from ..models import registry
+from ..fitting import fit_model, result_or_reason
+from ..history.traces import LoggedRun
 from ..models.contract import FitOptions, Model
 from ..models.dag import fit_dag
 from ..models.data import Cases, Floats, Runs
@@ -16,8 +15,6 @@ from .scores import HeldOut, mape
 from .splits import Fold
 
 _SHUFFLED_ROWS = 200
-
-logger = logging.getLogger("rtp")
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,8 @@ class Trial:
     confidence: float
     explain: bool
     """Whether to measure importances and the DAG estimates too."""
+    to_replay: Sequence[LoggedRun]
+    stores: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -39,20 +38,15 @@ class Outcome:
 
 
 def run_trial(trial: Trial) -> Outcome | str:
-    """The outcome, or why there is none: one group's failure must not cost the others their results."""
-    try:
-        return _outcome(trial)
-    except Error as error:
-        return f"{trial.contender.label}: {error}"
-    except Exception as error:
-        logger.exception("rtp failed on %s; please report this", trial.name)
-        return f"{trial.contender.label}: a fault in rtp: {error!r}"
+    """The outcome, or why there is none."""
+    outcome = result_or_reason(trial.name, lambda: _outcome(trial))
+    return f"{trial.contender.label}: {outcome}" if isinstance(outcome, str) else outcome
 
 
 def _outcome(trial: Trial) -> Outcome:
     train, test = trial.runs.take(trial.fold.train), trial.runs.take(trial.fold.test)
     options = FitOptions(trial.fold.seed, trial.contender.features)
-    model = registry.fit(trial.contender.model, train, options)
+    model = fit_model(trial.contender.model, train, options, trial.to_replay, trial.stores)
     forecast = model.forecast(test.cases, [(1 - trial.confidence) / 2, (1 + trial.confidence) / 2])
     low_s, high_s = forecast.quantiles_s.T
     held_out = HeldOut(test.runtime_s, forecast.predicted_s, low_s, high_s)

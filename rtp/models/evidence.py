@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..units import format_number, format_size, listed
 from .data import BENCH_PREFIX, CORES, DATA_SIZE, Cases, Floats, Runs
 
-_SAME_WITHIN = 0.02
+SAME_WITHIN = 0.02
 """Values this close count as one: the bytes read from one file differ a little from run to run."""
 _LOCKSTEP_CORRELATION = 0.98
 _LOCKSTEP_SLACK = 0.25
@@ -25,10 +25,10 @@ class Span(msgspec.Struct, frozen=True):
 
     @property
     def varied(self) -> bool:
-        return self.high - self.low > _SAME_WITHIN * abs(self.high)
+        return self.high - self.low > SAME_WITHIN * abs(self.high)
 
     def excludes(self, values: Floats) -> Rows:
-        return (values < self.low - _SAME_WITHIN * abs(self.low)) | (values > self.high + _SAME_WITHIN * abs(self.high))
+        return (values < self.low - SAME_WITHIN * abs(self.low)) | (values > self.high + SAME_WITHIN * abs(self.high))
 
 
 class Lockstep(msgspec.Struct, frozen=True):

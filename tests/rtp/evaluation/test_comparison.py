@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from synthetic import scaling_runs
+from synthetic import scaling_runs, write_spark_log
 
 import rtp
 from rtp.engine import LocalEngine, no_progress
@@ -157,3 +157,12 @@ def test_every_engine_gives_the_same_results():
 def test_bad_choices_are_explained(options, message):
     with pytest.raises(rtp.Error, match=message):
         rtp.evaluate(scaling_runs(), **options)
+
+
+def test_auto_is_scored_as_training_would_fit_it_with_replays_of_its_training_runs(tmp_path):
+    for number, (folder, cores) in enumerate([("seen", 2), ("seen", 2), ("seen", 2), ("unseen", 8)]):
+        write_spark_log(tmp_path / folder / str(number), number=number, cores=cores, task_s=(10 + number / 10,) * 40)
+    held_out = rtp.evaluate(tmp_path, cores="2:8").predictions["etl"]
+    trained = rtp.train(tmp_path / "seen").predict(pd.DataFrame({"cores": [8]}))
+    assert held_out.predicted_s[0] == pytest.approx(trained.predicted_s[0])
+    assert held_out.predicted_s == pytest.approx(held_out.actual_s, rel=0.05)
