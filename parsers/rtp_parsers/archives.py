@@ -1,5 +1,6 @@
 """Zip archives, read in place: no member is ever written out under its own name."""
 
+import re
 import struct
 import tempfile
 import zipfile
@@ -14,8 +15,15 @@ from .files import LogFile
 from .limits import MAX_ARCHIVE_MEMBERS, MAX_INNER_ARCHIVE_BYTES, MIB
 from .streams import PIECE_BYTES, Pieces, stream_of
 
-ARCHIVE = "archive"
+ARCHIVE, ZIP = "archive", "zip"
 
+_MAGICS = {
+    ZIP: re.compile(rb"PK\x03\x04"),
+    "tar": re.compile(rb".{257}ustar(?:\x00|  \x00)", re.DOTALL),
+    "bzip2": re.compile(rb"BZh[1-9]1AY&SY"),
+    "xz": re.compile(rb"\xfd7zXZ\x00"),
+    "7z": re.compile(rb"7z\xbc\xaf\x27\x1c"),
+}
 _ENCRYPTED = 0x41
 _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, NotImplementedError, OverflowError, ValueError)
 
@@ -58,8 +66,9 @@ class _MemberOpener:
                 yield piece
 
 
-def is_archive(head: bytes) -> bool:
-    return head.startswith(b"PK\x03\x04")
+def archive_kind(head: bytes) -> str | None:
+    """Only zips are read. The others are recognised so that the user can be told to unpack them."""
+    return next((kind for kind, magic in _MAGICS.items() if magic.match(head)), None)
 
 
 @contextmanager

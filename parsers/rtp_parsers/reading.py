@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .archives import ARCHIVE, is_archive, members
+from .archives import ARCHIVE, ZIP, archive_kind, members
 from .errors import ParseError
 from .files import LogFile, fingerprint
 from .limits import MAX_NESTING
@@ -14,6 +14,7 @@ from .system import Bundle, bundled_by, one_by_one
 
 _BY_NAME = {system.name: system for system in SYSTEMS}
 _UNREADABLE = "unreadable"
+_BAD_INPUT = (OSError, ParseError, RecursionError, MemoryError)
 
 
 class Discard:
@@ -41,12 +42,12 @@ def recognise(file: LogFile) -> LogFile:
         return file
     try:
         head = file.head()
-        if is_archive(head):
-            return replace(file, system=ARCHIVE, kind="zip")
+        if kind := archive_kind(head):
+            return replace(file, system=ARCHIVE, kind=kind)
         for system in SYSTEMS:
             if kind := system.recognise(file, head):
                 return replace(file, system=system.name, kind=kind)
-    except (OSError, ParseError):
+    except _BAD_INPUT:
         return replace(file, kind=_UNREADABLE)
     return file
 
@@ -74,7 +75,7 @@ def read_bundle(bundle: Bundle, depth: int = 0) -> Iterator[Item]:
                 remarks[item.path] = item
             else:
                 yield item
-    except (OSError, ParseError, RecursionError) as error:
+    except _BAD_INPUT as error:
         yield Discard()
         remarks, default = {}, Source(path="", outcome="failed", reason=_cause(error))
     yield from sources_of(bundle, default, remarks)
@@ -122,6 +123,10 @@ def _rows(bundle: Bundle, depth: int) -> Iterator[Item]:
 
 
 def _archive_rows(archive: LogFile, depth: int) -> Iterator[Item]:
+    if archive.kind != ZIP:
+        reason = f"{archive.kind} files are not read; if it holds logs, unpack it first"
+        yield Source(path=archive.path, outcome="skipped", reason=reason)
+        return
     if depth >= MAX_NESTING:
         raise ParseError(f"archives are nested deeper than the limit of {MAX_NESTING}")
     outcomes = set()
@@ -138,4 +143,6 @@ def _archive_rows(archive: LogFile, depth: int) -> Iterator[Item]:
 def _cause(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return "its values are nested too deeply"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to read it"
     return (error.strerror if isinstance(error, OSError) else None) or str(error)

@@ -1,14 +1,18 @@
 """`rtp extract`"""
 
-from collections import Counter
-from typing import Annotated
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..filesystem import shown
-from ..units import counted
+from ..units import counted, listed
 from .options import Json, Spark, option
 from .output import print_json, progress_bar, say, warn
+
+if TYPE_CHECKING:
+    from rtp_parsers.sources import Source
 
 _MOST_REMARKS = 20
 
@@ -30,9 +34,10 @@ def extract(
     counts["unchanged"] = len(result.unchanged)
     failed = result.with_outcome("failed")
     remarked = failed + [s for s in result.read if s.system and s.reason and s.outcome != "failed"]
-    warn(f"{shown(source.path)}: {source.outcome}: {source.reason}" for source in remarked[:_MOST_REMARKS])
-    if len(remarked) > _MOST_REMARKS:
-        warn([f"the sources table has the reasons for {len(remarked) - _MOST_REMARKS:,} more"])
+    lines = _remarks(remarked)
+    warn(lines[:_MOST_REMARKS])
+    if len(lines) > _MOST_REMARKS:
+        warn([f"the sources table has the reasons for {len(lines) - _MOST_REMARKS:,} more"])
     if json:
         remarks = [{"path": source.path, "outcome": source.outcome, "reason": source.reason} for source in remarked]
         print_json({"store": result.store, **counts, "rows": result.rows, "remarks": remarks})
@@ -42,3 +47,11 @@ def extract(
         say(f"{shown(result.store)} holds " + ", ".join(f"{n:,} {table}" for table, n in result.rows.items() if n))
     if strict and failed:
         raise typer.Exit(1)
+
+
+def _remarks(sources: Iterable["Source"]) -> list[str]:
+    """One line for the parts of a log that share a reason."""
+    paths = defaultdict(list)
+    for source in sources:
+        paths[source.bundle_id, source.outcome, source.reason].append(shown(source.path))
+    return [f"{listed(alike, 1)}: {outcome}: {reason}" for (_, outcome, reason), alike in paths.items()]

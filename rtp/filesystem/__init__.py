@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
-from .base import FileSystem
+from ..errors import Error
+from .base import FileSystem, failing_as
 from .local import LocalFileSystem
 
 PathLike = str | os.PathLike[str]
@@ -17,11 +18,15 @@ _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 def locate(path: PathLike) -> str:
     """One spelling for each place: an absolute path with forward slashes, or a remote URI."""
     text = os.fspath(path)
+    if not text:  # as from an unset shell variable; it must not stand for the current folder
+        raise Error("a path is empty; name a file or folder")
     if text.startswith("file://"):
         text = unquote(urlparse(text).path)
     if _URI.match(text):
         return text.rstrip("/")
-    return Path(os.path.abspath(Path(text).expanduser())).as_posix()  # noqa: PTH100 - resolve() would follow links
+    with failing_as(f"{text}: the current folder cannot be found"):
+        # Path.resolve() would follow links, and Path.expanduser() raises for an unknown user.
+        return Path(os.path.abspath(os.path.expanduser(text))).as_posix()  # noqa: PTH100, PTH111
 
 
 def located(source: PathLike | Iterable[PathLike]) -> list[str]:
@@ -40,6 +45,18 @@ def filesystem_of(path: str) -> FileSystem:
     return RemoteFileSystem(path)
 
 
+def first_bytes(path: str, count: int) -> bytes | None:
+    """None for a pipe or a device, where reading could wait for ever."""
+    files = filesystem_of(path)
+    if not is_remote(path) and files.kind(path) == "file" and next(files.walk(path)).problem:
+        return None
+    with files.open(path) as file:
+        return file.read(count)
+
+
 def shown(path: str) -> str:
     """The path as the user would type it here."""
-    return path.removeprefix(f"{Path.cwd().as_posix()}/")
+    try:
+        return path.removeprefix(f"{Path.cwd().as_posix()}/")
+    except FileNotFoundError:  # the current folder was removed
+        return path

@@ -14,7 +14,7 @@ import numpy as np
 from rtp_parsers.limits import MAX_DOCUMENT_BYTES
 
 from ..errors import Error
-from ..filesystem import filesystem_of, shown
+from ..filesystem import filesystem_of, first_bytes, shown
 from ..filesystem.base import failing_as
 
 FORMAT_VERSION = 1
@@ -37,15 +37,14 @@ class _Versioned(msgspec.Struct):
 
 
 def is_model_file(path: str) -> bool:
-    with filesystem_of(path).open(path) as file:
-        start = file.read(_FIRST_NAME_OFFSET + len(HEADER))
+    start = first_bytes(path, _FIRST_NAME_OFFSET + len(HEADER)) or b""
     return start.startswith(b"PK") and start.endswith(HEADER.encode())
 
 
 def check_writable(path: str) -> None:
     with failing_as(f"{shown(path)}: cannot be written"):
         kind = filesystem_of(path).kind(path)
-        if kind == "folder" or (kind and not is_model_file(path) and next(filesystem_of(path).walk(path)).size_bytes):
+        if kind == "folder" or (kind and not is_model_file(path) and first_bytes(path, 1) != b""):
             raise Error(f"{shown(path)} exists and is not an rtp model; choose another path")
 
 

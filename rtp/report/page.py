@@ -8,7 +8,7 @@ import msgspec
 from plotly.offline import get_plotlyjs
 
 from ..errors import Error
-from ..filesystem import filesystem_of, shown
+from ..filesystem import filesystem_of, first_bytes, shown
 from ..filesystem.base import failing_as
 from .content import Content
 
@@ -18,12 +18,11 @@ _SCRIPTS = ("words.js", "plots.js", "page.js")
 
 def check_replaceable(path: str) -> None:
     """Nothing but an earlier report is ever replaced."""
-    filesystem = filesystem_of(path)
     with failing_as(f"{shown(path)}: cannot be written"):
-        kind = filesystem.kind(path)
+        kind = filesystem_of(path).kind(path)
         if kind == "folder":
             raise Error(f"{shown(path)} is a folder; name the file to write, such as report.html")
-        if kind == "file" and not _is_report(path):
+        if kind == "file" and _MARK not in (first_bytes(path, 200) or b""):
             raise Error(f"{shown(path)} exists and is not an rtp report; choose another name, or remove it")
 
 
@@ -39,14 +38,6 @@ def write_page(content: Content, path: str) -> None:
     check_replaceable(path)
     with failing_as(f"{shown(path)}: cannot be written"):
         filesystem_of(path).replace(path, page.encode())
-
-
-def _is_report(path: str) -> bool:
-    filesystem = filesystem_of(path)
-    if any(entry.problem for entry in filesystem.walk(path)):  # reading a pipe or a terminal would wait for ever
-        return False
-    with filesystem.open(path) as file:
-        return _MARK in file.read(200)
 
 
 def _asset(name: str) -> str:

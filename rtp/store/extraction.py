@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from rtp_parsers.archives import ARCHIVE
 from rtp_parsers.files import LogFile
 from rtp_parsers.limits import MIB
 from rtp_parsers.reading import bundle_id, bundles, looked_for, recognise
@@ -68,6 +69,7 @@ def extract_with(engine: Engine, roots: Sequence[str], store: str, progress: Pro
                 extraction.unchanged += filter(None, before)
             else:
                 changed.append(bundle)
+        extraction.unchanged += _inside(extraction.unchanged, known.values())
         if changed:
             staged = _stage(changed, store, engine, progress)
             extraction.read = sorted((source for share in staged for source in share.sources), key=lambda s: s.path)
@@ -102,6 +104,13 @@ def _known_sources(writer: Writer) -> dict[str, Source]:
     if writer.manifest.written_by != VERSION:
         return {}
     return {row["path"]: Source(**row) for row in read_rows(writer.store, Source).to_pylist()}
+
+
+def _inside(files: Sequence[Source], known: Iterable[Source]) -> list[Source]:
+    """The members of those files that are archives, so that a failed one is reported each time."""
+    archives = {(file.path, file.modified_ns) for file in files if file.system == ARCHIVE}
+    members = (source for source in known if "!/" in source.path)
+    return [member for member in members if (member.path.partition("!/")[0], member.modified_ns) in archives]
 
 
 def _recognised(

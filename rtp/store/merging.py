@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from rtp_parsers.arrays import from_values
 from rtp_parsers.limits import MIB
 
 from ..engine import Engine, LocalEngine
@@ -133,7 +134,9 @@ def _combine_machines(parts: Sequence[Stored], void: Collection[str]) -> Stored:
     for staged, row in sorted(rows, key=lambda pair: (pair[0], pair[1][BUNDLE_ID])):
         if not (staged and row[BUNDLE_ID] in void):
             machines[row[MACHINES.key]].update((name, value) for name, value in row.items() if value is not None)
+    schema = stored_schema(MACHINES.head)
+    columns = [from_values([machine.get(field.name) for machine in machines.values()], field.type) for field in schema]
     with ExitStack() as files:
         writer = PartWriter(parts[0].store, MACHINES, files)
-        writer.write(MACHINES.head, pa.RecordBatch.from_pylist(list(machines.values()), stored_schema(MACHINES.head)))
+        writer.write(MACHINES.head, pa.RecordBatch.from_arrays(columns, schema=schema))
         return writer.finish()

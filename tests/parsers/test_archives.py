@@ -1,5 +1,6 @@
 import gzip
 import io
+import tarfile
 import zipfile
 
 import pytest
@@ -99,3 +100,13 @@ def test_a_changed_byte_gives_the_right_run_or_a_reason(tmp_path_factory, at, by
     archive[at] = byte
     tables = tables_of(folder, archive)
     assert content(tables) == content(tables_of(folder, LOG)) or all(source["reason"] for source in tables["sources"])
+
+
+@pytest.mark.parametrize(("codec", "kind"), [("", "tar"), ("gz", "tar"), ("bz2", "bzip2"), ("xz", "xz")])
+def test_other_archives_are_to_be_unpacked(tmp_path, codec, kind):
+    (tmp_path / "log").write_bytes(LOG)
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=f"w:{codec}") as archive:
+        archive.add(tmp_path / "log", "log")
+    (source,) = tables_of(tmp_path, buffer.getvalue(), "logs")["sources"]
+    assert source["reason"] == f"{kind} files are not read; if it holds logs, unpack it first"

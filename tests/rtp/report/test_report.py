@@ -7,6 +7,8 @@ import pytest
 from helpers import SAMPLE_LOGS
 from synthetic import scaling_runs, spark_events, write_spark_log
 
+from rtp.history import loading
+
 
 def sections_of(page):
     content = re.search(r'type="application/json">(.*?)</script>', page.read_text(encoding="utf-8"))[1]
@@ -86,3 +88,10 @@ def test_only_an_earlier_report_is_replaced(cli, report, tmp_path):
 def test_a_pipe_is_refused_without_waiting_for_it(cli, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     assert "is not an rtp report" in cli("report", SAMPLE_LOGS / "htcondor", "-o", tmp_path / "pipe").err
+
+
+def test_on_a_cluster_the_scratch_store_can_go_beside_the_page(report, tmp_path, monkeypatch):
+    places, scratch = [], loading.scratch_store
+    monkeypatch.setattr(loading, "scratch_store", lambda engine, beside: places.append(beside) or scratch(engine, None))
+    report(write_spark_log(tmp_path / "log"))
+    assert places == [str(tmp_path / "report.html")]

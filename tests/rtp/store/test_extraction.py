@@ -2,6 +2,8 @@ import gzip
 import json
 import os
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import duckdb
@@ -187,3 +189,30 @@ def test_what_different_logs_know_of_a_machine_is_combined(store, cli):
     (machine,) = rows(store, "machines").to_dict("records")
     assert (machine["bench_kflops"], machine["bench_mips"]) == (1204933, 12386)
     assert machine["bench_float"] > 0
+
+
+def test_machines_are_combined_without_waiting_for_pandas(store):
+    script = "import rtp, sys; print(rtp.extract(*sys.argv[1:]).rows['machines'], 'pandas' in sys.modules)"
+    command = [sys.executable, "-c", script, SAMPLE_LOGS / "htcondor", store]
+    assert subprocess.check_output(command, text=True) == "1 False\n"
+
+
+def test_a_log_that_fails_after_its_first_rows_leaves_none_and_spares_its_good_copy(logs, store):
+    good = write_spark_log(logs / "long", number=5, task_s=(1,) * 6000).read_bytes()
+    (logs / "twice").write_bytes(good + good)
+    (logs / "other").write_bytes(good.replace(b"app-5", b"app-6") + good)
+    result = rtp.extract([logs], store)
+    assert len(result.with_outcome("failed")) == 2
+    assert (result.rows["spark_runs"], len(rows(store, "spark_tasks"))) == (4, 6024)
+
+
+def test_a_failed_log_in_an_archive_is_reported_each_time_and_once_for_all_its_parts(logs, store, cli):
+    with zipfile.ZipFile(logs / "download.zip", "w") as archive:
+        archive.write(logs / "run-0", "good")
+        for part in (2, 3):
+            archive.writestr(f"events_{part}_app", '{"Event":"SparkListenerTaskStart"}\n')
+    for _ in range(2):
+        outcome = cli("extract", logs, "-o", store, "--strict")
+        assert outcome.status == 1
+        assert outcome.out.startswith("7 files")
+        assert outcome.err.count("warning") == outcome.err.count("events_2_app and 1 more: failed") == 1
