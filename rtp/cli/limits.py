@@ -6,7 +6,7 @@ import typer
 
 from ..advice.limits import DEFAULT_QUANTILE
 from ..options import HistoryOptions
-from ..units import counted, format_duration, format_number, parse_duration
+from ..units import counted, format_duration, parse_duration
 from .opening import opened_history
 from .options import Json, Sources, items, option, pairs, with_shared_options
 from .output import print_json, print_table, say, to_stderr, warn
@@ -61,9 +61,9 @@ def _show_backtest(plan: "Limits") -> None:
         ("these limits", total.timeouts, total.reserved_h),
         ("twice the longest so far", total.twice_longest_timeouts, total.twice_longest_h),
     ):
-        say(f"  {rule}: {timeouts / total.tasks:.1%} time out, {format_number(hours)} hours reserved")
+        say(f"  {rule}: {timeouts / total.tasks:.1%} time out, {hours:,.1f} hours reserved")
     if total.requesting_tasks:
-        requested, reserved = format_number(total.requested_h), format_number(total.reserved_for_requesting_h)
+        requested, reserved = f"{total.requested_h:,.1f}", f"{total.reserved_for_requesting_h:,.1f}"
         say(f"  {counted(total.requesting_tasks, 'task')} requested {requested} hours, against {reserved} with these")
 
 

@@ -22,7 +22,7 @@ _FEWEST_FOR_ACCURACY = 10
 def summarise(fit: Fit, space: Space) -> str:
     sample = fit.sample
     if len(sample.which) == 1:
-        return f"One run of {format_duration(np.exp(sample.log_runtime[0]))}; how it scales is assumed."
+        return f"The one run took {format_duration(np.exp(sample.log_runtime[0]))}."
     return " ".join(filter(None, [_composition(fit), _cliff(fit, space), _attributes(fit, space), _accuracy(fit)]))
 
 
