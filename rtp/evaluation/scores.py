@@ -7,11 +7,13 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ..models.data import Floats, Selection
 
 _BANDS = 4
 _RUNS_PER_BAND = 3
+_TICK_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,12 @@ class HeldOut:
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
         return cls(*np.concatenate([list(vars(part).values()) for part in parts], axis=1))
+
+    @property
+    def inside(self) -> NDArray[np.bool_]:
+        """No interval reaches zero, and no run took it: a logged zero is some time below the clock's tick."""
+        at_most_s = np.where(self.actual_s > 0, self.actual_s, _TICK_S)
+        return (self.low_s <= at_most_s) & (self.actual_s <= self.high_s)
 
     def take(self, rows: Selection) -> "HeldOut":
         return HeldOut(*(column[rows] for column in vars(self).values()))
@@ -56,7 +64,7 @@ class Score(msgspec.Struct, frozen=True):
             under=of_known(np.mean, (-errors).clip(min=0)),
             bias=of_known(np.mean, errors),
             rae=rae(actual_s, predicted_s),
-            coverage=100 * float(np.mean((held_out.low_s <= actual_s) & (actual_s <= held_out.high_s))),
+            coverage=100 * float(np.mean(held_out.inside)),
             width=100 * float(np.median((held_out.high_s - held_out.low_s) / predicted_s)),
         )
 

@@ -22,6 +22,10 @@ def test_a_zero_runtime_counts_in_rae_and_coverage_only():
     assert (score.mape, score.rae, score.coverage) == pytest.approx((10, 20, 50))
 
 
+def test_a_zero_runtime_is_inside_an_interval_that_reaches_below_a_second():
+    assert Score.of(held_out([0, 0], [0.5, 5])).coverage == 50
+
+
 def test_what_is_undefined_is_unknown():
     score = Score.of(held_out([0, 0], [1, 1]))
     assert math.isnan(score.mape)
