@@ -126,6 +126,7 @@ def _lesson(group: Group, stores: list[str], options: TrainingOptions, engine: E
     columns = {**runs.cases.numbers, **runs.cases.labels}
     digest = hashlib.blake2b(ascii((VERSION, options, runs.kind, sorted(columns), notes)).encode(), digest_size=16)
     attributes = [columns[name] for name in sorted(columns)]
+    attributes += [] if runs.workflow_run is None else [runs.workflow_run]
     for column in (identities, runs.runtime_s, runs.started_s, *runs.dag.values(), *attributes):
         digest.update(column.tobytes())
     return _Lesson(

@@ -70,7 +70,10 @@ class Group:
             name: facts[name].to_numpy(float) for name in DAG_FEATURES if name in facts and facts[name].notna().any()
         }
         runtime_s, started_s = facts[RUNTIME].to_numpy(float), facts["started_s"].to_numpy(float)
-        return Runs(self.kind, self.usable.cases, runtime_s, started_s, dag if self.kind == "spark" else {})
+        if self.kind == "spark":
+            return Runs(self.kind, self.usable.cases, runtime_s, started_s, dag)
+        workflow_run = as_labels(facts["run_id"].to_numpy()) if "run_id" in facts else None
+        return Runs(self.kind, self.usable.cases, runtime_s, started_s, workflow_run=workflow_run)
 
     @property
     def identities(self) -> NDArray[np.uint64]:

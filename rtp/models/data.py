@@ -74,7 +74,10 @@ class Runs:
     """Epoch seconds, NaN where unknown. It orders the runs and is never an attribute."""
     dag: Mapping[str, Floats] = field(default_factory=dict)
     """Those of `DAG_FEATURES` that were measured. They are known only afterwards: estimate them, never read them."""
+    workflow_run: Labels | None = None
+    """Which run of its workflow each task was part of, if that is known."""
 
     def take(self, rows: Selection) -> "Runs":
         dag = {name: column[rows] for name, column in self.dag.items()}
-        return Runs(self.kind, self.cases.take(rows), self.runtime_s[rows], self.started_s[rows], dag)
+        workflow_run = None if self.workflow_run is None else self.workflow_run[rows]
+        return Runs(self.kind, self.cases.take(rows), self.runtime_s[rows], self.started_s[rows], dag, workflow_run)

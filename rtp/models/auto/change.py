@@ -1,6 +1,6 @@
 """Finds the moments at which runtimes stepped, for reasons that no attribute records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,17 @@ class Step:
     started_s: float
     """When the first run after the step started."""
     ratio: float
+
+
+def launched_together(runs: Runs) -> Runs:
+    """Code and cluster change between the runs of a workflow, so the tasks of a run's first day start as one."""
+    if runs.workflow_run is None:
+        return runs
+    names, which = np.unique(runs.workflow_run, return_inverse=True)
+    first_s = np.full(len(names), np.nan)
+    np.fmin.at(first_s, which, runs.started_s)
+    together = (runs.started_s - first_s[which] < _DAY_S) & (runs.workflow_run != "")
+    return replace(runs, started_s=np.where(together, first_s[which], runs.started_s))
 
 
 def suspect_step(fit: Fit, runs: Runs) -> float | None:

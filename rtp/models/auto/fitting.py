@@ -5,11 +5,11 @@ import numpy as np
 from ..contract import FitOptions, Model
 from ..data import Runs
 from .calibration import calibrate
-from .change import Step, confirm_step, suspect_step
+from .change import Step, confirm_step, launched_together, suspect_step
 from .learning import Fit, learn
 from .model import Auto
 from .sample import log_of, resolution_s, sample_of
-from .space import Space, era_name, with_eras
+from .space import Space, era_name, with_eras, with_workflow_run
 from .summary import step_note, summarise
 
 _MOST_RUNS = 20_000
@@ -17,11 +17,16 @@ _MOST_RUNS = 20_000
 _ALWAYS_KEPT = 1_000
 """The latest runs, among which a fresh step would show."""
 _MOST_STEPS = 3
+_MOST_WORKFLOW_RUNS = 30
+"""The differences among more of them show well enough as noise."""
+_LEAST_TASKS_IN_A_RUN = 2
+"""On average. With fewer, what the tasks of a workflow run share cannot be told from noise."""
 _NO_DAG_FEATURES = " It does not use estimated DAG features."
 """They are functions of what the process already sees, and brought no consistent gain."""
 
 
 def fit(runs: Runs, options: FitOptions) -> Model:
+    runs = launched_together(runs)
     every_start_s, runs = runs.started_s, _thinned(runs, options.seed)
     steps: list[Step] = []
     space, learned = _learn(runs, [], options.seed)
@@ -46,6 +51,9 @@ def fit(runs: Runs, options: FitOptions) -> Model:
 def _learn(runs: Runs, moments_s: list[float], seed: int) -> tuple[Space, Fit]:
     """Runs from before a step still teach how the job scales; an attribute of their own absorbs their level."""
     cases = with_eras(runs.cases, [np.where(runs.started_s >= moment_s, 0.0, 1.0) for moment_s in moments_s])
+    most_workflow_runs = min(_MOST_WORKFLOW_RUNS, cases.count / _LEAST_TASKS_IN_A_RUN)
+    if runs.workflow_run is not None and 1 < len(np.unique(runs.workflow_run)) <= most_workflow_runs:
+        cases = with_workflow_run(cases, runs.workflow_run)
     space = Space.of(cases, log_of(runs.runtime_s))
     return space, learn(runs.kind, sample_of(space.locate_history(cases), runs.runtime_s), space.benchmarks, seed)
 

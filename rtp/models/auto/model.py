@@ -11,7 +11,7 @@ from .errors import LEVELS, Errors, mixture
 from .gaps import completions
 from .novelty import novelty
 from .process import Posterior, Process
-from .space import Points, Space, with_eras
+from .space import Points, Space, in_future
 
 _LOG_RANGE_S = np.log([1e-6, 1e15])
 """Keeps answers to absurd questions positive and finite."""
@@ -26,7 +26,7 @@ class Auto(Model, tag="auto", frozen=True, kw_only=True):
     resolution_s: float
 
     def forecast(self, cases: Cases, levels: Sequence[float]) -> Forecast:
-        points, which = self.space.locate(with_eras(cases, [np.zeros(cases.count)] * self.steps)).distinct()
+        points, which = self.space.locate(in_future(cases, self.steps)).distinct()
         posterior, wanted = Posterior(self.process), np.array([0.5, *levels])
         interpolation = np.array([np.interp(wanted, LEVELS, unit) for unit in np.eye(len(LEVELS))])
         logs = [self._log_quantiles(posterior, chunk) @ interpolation for chunk in points.chunks()]

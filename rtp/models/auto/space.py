@@ -11,6 +11,7 @@ from ..data import BENCH_PREFIX, CORES, DATA_SIZE, Cases, Floats, Selection
 
 SIZE_AXIS, CORES_AXIS = 0, 1
 ERA_PREFIX = "(before step "
+_WORKFLOW_RUN = "the run of the workflow"
 UNSEEN = -1.0
 """The code of a label that no run had."""
 UNVARIED = 1e-9
@@ -122,6 +123,16 @@ def with_eras(cases: Cases, eras: list[Floats]) -> Cases:
     return replace(cases, numbers={**cases.numbers, **{era_name(number): era for number, era in enumerate(eras)}})
 
 
+def with_workflow_run(cases: Cases, names: NDArray[np.str_]) -> Cases:
+    """The tasks of one run share a busy cluster or a cold cache, so even many tell little of the next run."""
+    return replace(cases, labels={**cases.labels, _WORKFLOW_RUN: names})
+
+
+def in_future(cases: Cases, steps: int) -> Cases:
+    """After every step, and in a run of the workflow that history does not hold."""
+    return with_workflow_run(with_eras(cases, [np.zeros(cases.count)] * steps), np.full(cases.count, "(the next)"))
+
+
 def _has_role(name: str) -> bool:
     return name in (DATA_SIZE, CORES) or name.startswith(BENCH_PREFIX)
 
@@ -145,7 +156,7 @@ def _most_telling(cases: Cases, log_runtime: Floats) -> set[str]:
             classes[name] = np.unique(rank * _SCREENING_BINS // len(rank), return_inverse=True)[1]
 
     def unexplained(name: str) -> float:
-        if name.startswith(ERA_PREFIX):
+        if name.startswith((ERA_PREFIX, _WORKFLOW_RUN)):
             return 0.0
         count = np.bincount(classes[name])
         residual = log_runtime - (np.bincount(classes[name], log_runtime) / count)[classes[name]]
