@@ -26,7 +26,6 @@ def latest_deployment(group: Group) -> Deployment | None:
         executor_cores=executor_cores(run),
         task_cpus=float(run.get("task_cpus", 1)),
         dynamic=bool(run.get("dynamic_allocation")),
-        capped="cores_cap" in run,
         counts={name: int(settings[name]) for name in _COUNTS if settings.get(name, "").isdecimal()},
     )
 

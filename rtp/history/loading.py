@@ -26,7 +26,7 @@ from .meta import Meta, join_meta, read_meta
 from .outcomes import STATUS_COLUMNS
 from .provenance import add_provenance
 from .selection import add_requested, choose_attributes, matches
-from .spark_runs import observe_spark_runs
+from .spark_runs import compare_within_groups, observe_spark_runs
 from .table import DESCRIPTIVE, observe_table
 from .types import Group, History, Machines, Observations
 from .workflow_tasks import map_parameters, observe_workflow_tasks, stored_hints, stored_machines
@@ -111,6 +111,9 @@ class HistoryReader:
             if "parents" in source.facts:
                 add_provenance(source)
         self._notes += regroup(sources, self.options.groups)
+        for source in sources:
+            if "dynamic_allocation" in source.facts and "source" in source.facts:
+                compare_within_groups(source)
         add_requested(sources, self.options.attributes or ())
 
     def _grouped(self, sources: Sequence[Observations]) -> dict[str, Group]:

@@ -12,6 +12,7 @@ from .types import Observations
 
 _UNFIT_FLAGS = ("streaming", "compacted", "partial")
 _OBSERVED = "no end event in the log, so the span up to the last event stands for the runtime"
+_UNCAPPED = "dynamic allocation had no cap, so cores are what the run took, not what it was given"
 _UNNAMED = "a default name says nothing, so grouped by the {}; set spark.app.name"
 
 
@@ -28,6 +29,35 @@ def observe_spark_runs(store: str) -> Observations | None:
     cores = facts["cores_cap"].fillna(facts[CORES]).astype(float)
     attributes = pd.DataFrame({CORES: cores.where(cores > 0, np.nan), DATA_SIZE: facts[DATA_SIZE].astype(float)})
     return Observations("spark", attributes, facts.assign(size_in_bytes=True))
+
+
+def compare_within_groups(runs: Observations) -> None:
+    """Settles what shows only beside the other runs of an application, once groups and sizes are final."""
+    for _, rows in runs.facts[runs.facts["left_out"].isna()].groupby("group").groups.items():
+        _leave_out_empty_runs(runs, rows)
+        _cap_the_uncapped(runs, rows[runs.facts.loc[rows, "left_out"].isna()])
+
+
+def _leave_out_empty_runs(runs: Observations, rows: "pd.Index[int]") -> None:
+    """A night on which the input never came says nothing of the others, and has no size to tell it from them."""
+    sized = runs.attributes.loc[rows, DATA_SIZE].notna()
+    if sized.mean() >= 0.5:
+        runs.facts.loc[rows[~sized & (runs.facts.loc[rows, "input_bytes"] == 0)], "left_out"] = "without input"
+
+
+def _cap_the_uncapped(runs: Observations, rows: "pd.Index[int]") -> None:
+    """Without a cap, cores are the cluster's size, or else what the work called for. If more of them went with longer
+    runs it was the work, and every run would have gone the same way under a cap at the highest peak."""
+    facts, cores = runs.facts.loc[rows], runs.attributes.loc[rows, CORES]
+    rows = rows[facts["dynamic_allocation"].eq(True) & facts["cores_cap"].isna() & (cores == facts[CORES])]
+    if cores[rows].nunique() < 2:
+        return
+    size = runs.attributes.loc[rows, DATA_SIZE]
+    work_s = facts.loc[rows, RUNTIME] / (size if (size > 0).all() else 1)
+    if np.cov(np.log(cores[rows]), np.log(work_s.clip(lower=1e-30)))[0, 1] > 0:
+        runs.facts.loc[rows, "cores_cap"] = runs.attributes.loc[rows, CORES] = cores[rows].max()
+    else:
+        runs.facts.loc[rows, "note"] = facts.loc[rows, "note"].fillna(_UNCAPPED)
 
 
 def _why_left_out(status: str, flags: list[str], observed: bool, n_jobs: int) -> str | None:

@@ -11,7 +11,5 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
     executor_cores: int | None
     task_cpus: float
     dynamic: bool
-    capped: bool
-    """Under dynamic allocation: whether the settings bounded the cores."""
     counts: dict[str, int]
     """The settings that count executors or cores, and so could contradict a new size."""

@@ -155,15 +155,12 @@ def check_question(deadline_s: float, confidence: float, price: float | None) ->
 
 def _doubts(group: GroupModel, option: Option) -> list[str]:
     deployment, seen = group.deployment, group.evidence.spell_span(CORES)
-    dynamic, capped = (deployment.dynamic, deployment.capped) if deployment else (False, False)
+    dynamic = deployment is not None and deployment.dynamic
     doubts = {
         f"cores never varied (always {seen}), so no other count was considered": not knows_effect_of_cores(group),
         f"{option.cores:,} cores at this size is outside the evidence (runs on {seen}); try it before you rely on it": (
             not option.in_evidence
         ),
         "core-hours count every core for the whole run; dynamic allocation may use fewer": dynamic,
-        "dynamic allocation had no cap, so history's cores are what the runs took, not what they were given": (
-            dynamic and not capped
-        ),
     }
     return [doubt for doubt, applies in doubts.items() if applies]
