@@ -7,12 +7,14 @@ import numpy as np
 
 from .engine import Engine, Progress
 from .errors import Error
+from .evaluation.scores import HeldOut
 from .filesystem import filesystem_of
 from .history.types import History
 from .models.container import check_writable
 from .options import TrainingOptions
 from .predictor import Predictor, load
 from .training import Training, train_history
+from .units import listed
 
 
 class Hindsight(msgspec.Struct):
@@ -61,6 +63,8 @@ def update_model(
         and set(training.kept) == set(predictor.groups) == set(previous.groups)
         and (predictor.machines, predictor.columns) == (previous.machines, previous.columns)
     )
+    if previous and (dropped := sorted(previous.groups.keys() - predictor.groups.keys())):
+        predictor.notes.append(f"dropped from the model, having no usable run in these sources: {listed(dropped)}")
     if not unchanged:
         predictor.save(path)
     return Update(training, _hindsight(previous, history) if previous else [], not unchanged)
@@ -74,7 +78,7 @@ def _hindsight(previous: Predictor, history: History) -> list[Hindsight]:
         if new.cases.count:
             answer, actual = model.answer(new.cases), new.runtime_s
             errors = np.abs(answer.predicted_s - actual)[actual > 0] / actual[actual > 0]
-            covered = (answer.low_s <= actual) & (actual <= answer.high_s)
+            covered = HeldOut(actual, answer.predicted_s, answer.low_s, answer.high_s).inside
             error = 100 * float(np.median(errors)) if len(errors) else None
             scores.append(Hindsight(name, len(actual), error, 100 * float(covered.mean())))
     return scores

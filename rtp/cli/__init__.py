@@ -3,6 +3,8 @@
 Imports come as late as they can, so that each command waits only for what it needs.
 """
 
+import codecs
+import io
 import os
 import sys
 from collections.abc import Iterable
@@ -28,17 +30,29 @@ COMMANDS = {
     "benchmark": "benchmark:benchmark",
     "spark-script": "spark_script:spark_script",
 }
+_KILLED_BY_PIPE = 141
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Work is shared among processes, so numpy's own threads would only cost time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _allow_any_text()
     try:
         build_app(COMMANDS.keys() & arguments[:1] or COMMANDS)(arguments, prog_name="rtp")
     except Error as error:
         complain("error", str(error))
         sys.exit(2)
+    except SystemExit as stop:
+        # When `head` closes the pipe, the libraries exit with 1, which here would mean that the answer is no.
+        sys.exit(_KILLED_BY_PIPE if isinstance(stop.__context__, BrokenPipeError) else stop.code)
+
+
+def _allow_any_text() -> None:
+    """Schedulers often run commands in an ASCII locale, while names in logs are anything."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = "utf-8" if codecs.lookup(sys.stdout.encoding).name == "ascii" else sys.stdout.encoding
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def build_app(commands: Iterable[str]) -> typer.Typer:

@@ -72,3 +72,10 @@ def test_strict_extraction_exits_1_when_a_log_failed(tmp_path, cli):
     outcome = cli(*command, "--strict")
     assert outcome.status == 1
     assert "broken.zip: failed" in outcome.err
+
+
+def test_groups_that_leave_the_model_are_named(tmp_path, cli):
+    for counts in {"ALIGN": 3, "SORT": 3}, {"ALIGN": 3}:
+        write_trace(tmp_path / "trace.txt", tasks(**counts))
+        outcome = cli("train", tmp_path / "trace.txt", "-o", tmp_path / "model")
+    assert "dropped from the model, having no usable run in these sources: SORT" in outcome.err
