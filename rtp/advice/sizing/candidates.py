@@ -25,7 +25,7 @@ def knows_effect_of_cores(group: GroupModel) -> bool:
 def covered_cores(group: GroupModel) -> tuple[float, float]:
     span = group.evidence.numbers[CORES]
     if isinstance(group.model, Replayed):
-        return min(span.low, group.model.peak_cores) / _REPLAY_TRUSTED, span.high * _REPLAY_TRUSTED
+        return min(span.low, group.model.scaling.peak_cores) / _REPLAY_TRUSTED, span.high * _REPLAY_TRUSTED
     return span.low, span.high
 
 

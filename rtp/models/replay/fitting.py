@@ -25,7 +25,8 @@ _SHORTEST_S = 1e-3
 def fit_replayed(runs: Runs, traces: Sequence[Trace], fit: Callable[[Runs], Auto]) -> Replayed:
     """`traces` has the latest run first. Runs that had slightly other cores are first brought to its count."""
     cores = traces[0].cluster.cores
-    scaling = Scaling(float(cores), [curve_of(trace, cores) for trace in traces])
+    peak_cores = max(float(trace.cluster.held.max()) for trace in traces)
+    scaling = Scaling(float(cores), peak_cores, [curve_of(trace, cores) for trace in traces])
     effect, _ = scaling.effect(runs.cases)
     base = fit(replace(runs, cases=scaling.at_own_cores(runs.cases), runtime_s=runs.runtime_s / np.exp(effect)))
     return Replayed(
@@ -34,14 +35,17 @@ def fit_replayed(runs: Runs, traces: Sequence[Trace], fit: Callable[[Runs], Auto
         notes=base.notes,
         base=base,
         scaling=scaling,
-        peak_cores=max(float(trace.cluster.held.max()) for trace in traces),
     )
 
 
 def curve_of(trace: Trace, relative_to: int) -> Curve:
     plan = plan_of(trace)
-    grid = sorted(_grid(plan) | {relative_to, trace.cluster.cores})
+    grid = sorted(_grid(plan) | {relative_to, trace.cluster.cores, max(int(trace.cluster.held.max()), 1)})
     replayed_s = {cores: max(runtime_s(plan, cores), _SHORTEST_S) for cores in grid}
+    if trace.cluster.dynamic and (peak := trace.cluster.held.max()) < trace.cluster.cores:
+        # A cap that is never reached changes nothing, and a lower one cannot help.
+        own_s = replayed_s[trace.cluster.cores]
+        replayed_s = {cores: own_s if cores >= peak else max(s, own_s) for cores, s in replayed_s.items()}
     floor_s, cause, reason = floor_of(plan)
     return Curve(
         data_size=trace.data_size,

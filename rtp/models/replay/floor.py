@@ -21,14 +21,14 @@ def floor_of(plan: Plan) -> tuple[float, Cause, str]:
     straggling_s = sum(map(_straggling_s, path))
     partitions_s = floor_s - driver_s - straggling_s
     if driver_s >= max(straggling_s, partitions_s):
-        return floor_s, "driver", f"the driver: {format_duration(driver_s)} of start-up and work between stages"
+        return floor_s, "driver", f"the driver: start-up and work between stages took {format_duration(driver_s)}"
     if straggling_s >= partitions_s:
         stage = max(path, key=_straggling_s)
         times = f"{format_duration(_longest_s(stage))}, against a median of {format_duration(_median_s(stage))}"
-        return floor_s, "straggler", f"a straggler: one task of {_named(stage)} takes {times}"
+        return floor_s, "straggler", f"a straggler: one task of {_named(stage)} took {times}"
     stage = max(path, key=lambda stage: _longest_s(stage) - _straggling_s(stage))
     tasks = f"{counted(len(stage.task_s), 'task')} of about {format_duration(_median_s(stage))}"
-    return floor_s, "partitions", f"too few partitions: {_named(stage)} has {tasks}"
+    return floor_s, "partitions", f"too few partitions: {_named(stage)} had {tasks}"
 
 
 def _longest_path(plan: Plan, ends_s: list[float]) -> Iterator[Stage]:

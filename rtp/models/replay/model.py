@@ -47,6 +47,8 @@ class Floor(msgspec.Struct, frozen=True):
 
 class Scaling(msgspec.Struct, frozen=True):
     cores: float
+    peak_cores: float
+    """The most that a replayed run held: under dynamic allocation, perhaps fewer than it was allowed."""
     curves: list[Curve]
     """The latest run first."""
 
@@ -58,6 +60,8 @@ class Scaling(msgspec.Struct, frozen=True):
         disagreement = (weights * (effects - effect[:, None]) ** 2).sum(axis=1)
         misfit = (weights * np.array([curve.misfit**2 for curve in self.curves])).sum(axis=1)
         doublings = np.abs(np.log2(cores / self.cores))
+        if 0 < self.peak_cores < self.cores:
+            doublings = np.minimum(doublings, np.log2(self.peak_cores / cores).clip(0))
         unseen = _SPREAD * np.log2(1 + doublings)
         return effect, np.sqrt(unseen**2 + disagreement + misfit * doublings.clip(0, 1))
 
@@ -76,8 +80,6 @@ class Scaling(msgspec.Struct, frozen=True):
 class Replayed(Model, tag="replayed", frozen=True, kw_only=True):
     base: Auto
     scaling: Scaling
-    peak_cores: float
-    """The most that a replayed run held: under dynamic allocation, perhaps fewer than it was allowed."""
 
     def forecast(self, cases: Cases, levels: Sequence[float]) -> Forecast:
         base = self.base.forecast(self.scaling.at_own_cores(cases), levels)
@@ -93,14 +95,18 @@ class Replayed(Model, tag="replayed", frozen=True, kw_only=True):
         base_s = self.base.forecast(self.scaling.at_own_cores(cases), [0.5]).predicted_s
         floors_s = base_s * np.exp((weights * np.log([curve.floor for curve in curves])).sum(axis=1))
         nearest = (curves[at] for at in weights.argmax(axis=1))
-        return [Floor(s, curve.cause, curve.reason) for s, curve in zip(floors_s.tolist(), nearest, strict=True)]
+        return [
+            Floor(floor_s, curve.cause, f"{curve.reason} in the replayed run")
+            for floor_s, curve in zip(floors_s.tolist(), nearest, strict=True)
+        ]
 
     def doubts(self, cases: Cases) -> Iterator[tuple[Rows, str]]:
         """Each reason to trust an answer less, with the cases that it applies to."""
         own, cores = self.scaling.cores, cases.number(CORES)
-        other = (cores < own) | (cores > own)
-        yield other, f"the effect of cores is replayed from {own:g}; replay cannot see contention or memory cliffs"
-        if self.peak_cores < own:
+        used = min(own, self.scaling.peak_cores) or own
+        other = (cores < used) | (cores > own)
+        yield other, f"the effect of cores is replayed from {used:g}; replay cannot see contention or memory cliffs"
+        if used < own:
             yield cores > own, "dynamic allocation never reached its cap, so a higher one changes little"
         misfit = max(abs(np.expm1(curve.misfit)) for curve in self.scaling.curves)
         if misfit > _NOTABLE_MISFIT:

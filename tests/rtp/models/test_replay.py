@@ -145,9 +145,9 @@ def test_schedules(tmp_path, run, expected):
 @pytest.mark.parametrize(
     ("task_s", "floor_s", "cause", "words"),
     [
-        ([60] + [2] * 20, 62, "straggler", "takes 1m 00s, against a median of 2.0s"),
-        ([60] * 3, 62, "partitions", "has 3 tasks"),
-        ([0.5] * 40, 2.5, "driver", "2.0s of start-up"),
+        ([60] + [2] * 20, 62, "straggler", "took 1m 00s, against a median of 2.0s"),
+        ([60] * 3, 62, "partitions", "had 3 tasks"),
+        ([0.5] * 40, 2.5, "driver", "between stages took 2.0s"),
     ],
 )
 def test_the_floor_and_its_cause(cli, tmp_path, task_s, floor_s, cause, words):
@@ -168,8 +168,9 @@ def test_doubt_grows_with_the_distance_in_cores(tmp_path):
 
 def test_the_cap_is_the_input_under_dynamic_allocation(tmp_path):
     settings = DYNAMIC | {"spark.dynamicAllocation.maxExecutors": "10"}
-    answers = predicted(write_spark_log(tmp_path / "log", task_s=[1] * 40, settings=settings), 2, 40, 80)
-    assert answers.predicted_s[1:].tolist() == pytest.approx([12, 12], rel=0.005)
+    answers = predicted(write_spark_log(tmp_path / "log", task_s=[1] * 40, settings=settings), 2, 40, 80, 4)
+    assert answers.predicted_s[1:].tolist() == pytest.approx([12, 12, 12], rel=0.005)
+    assert answers.high_s[1:].nunique() == 1
     assert answers.predicted_s[0] > 20
     assert "never reached its cap" in answers.warnings[2][-1]
 
