@@ -24,6 +24,7 @@ from .models.data import Runs
 from .models.deployment import Deployment
 from .models.evidence import Evidence
 from .models.group import GroupModel
+from .models.surprises import surprises
 from .options import HistoryOptions, TrainingOptions
 from .predictor import Predictor
 from .spark import placement
@@ -47,6 +48,7 @@ class _Lesson:
     name: str
     model_name: str
     runs: Runs
+    unfinished: Runs
     size_in_bytes: bool
     notes: tuple[str, ...]
     identities: NDArray[np.uint64]
@@ -125,14 +127,15 @@ def _lesson(group: Group, stores: list[str], options: TrainingOptions, engine: E
     options = replace(options, model=placement.model_for(options.model, runs, engine))
     columns = {**runs.cases.numbers, **runs.cases.labels}
     digest = hashlib.blake2b(ascii((VERSION, options, runs.kind, sorted(columns), notes)).encode(), digest_size=16)
-    attributes = [columns[name] for name in sorted(columns)]
+    attributes = [*runs.dag.values(), *(columns[name] for name in sorted(columns))]
     attributes += [] if runs.workflow_run is None else [runs.workflow_run]
-    for column in (identities, runs.runtime_s, runs.started_s, *runs.dag.values(), *attributes):
+    for column in (identities, runs.runtime_s, runs.started_s, group.unfinished.runtime_s, *attributes):
         digest.update(column.tobytes())
     return _Lesson(
         name=group.name,
         model_name=options.model,
         runs=runs,
+        unfinished=group.unfinished,
         size_in_bytes=group.size_in_bytes,
         notes=notes,
         identities=identities,
@@ -175,7 +178,7 @@ def _learn(options: FitOptions, lesson: _Lesson) -> GroupModel | str:
         kind=lesson.runs.kind,
         model=model,
         evidence=Evidence.of(lesson.runs, size_in_bytes=lesson.size_in_bytes),
-        notes=lesson.notes,
+        notes=(*lesson.notes, *surprises(model, lesson.runs, lesson.unfinished)),
         trained_on=lesson.identities,
         fingerprint=lesson.fingerprint,
         deployment=lesson.deployment,

@@ -9,7 +9,7 @@ from ..engine import LocalEngine
 from ..options import HistoryOptions, TrainingOptions
 from ..units import counted, format_duration, format_size
 from .options import Confidence, Json, Source, with_shared_options
-from .output import print_json, print_table, progress_bar, say, warn
+from .output import print_json, print_table, progress_bar, say, warn, warn_by_group
 
 _NORMAL_TYPES_SHOWN = 20
 _OUTCOMES = {"slow": "slower than expected", "quick": "quicker than expected", "unknown": "no history"}
@@ -36,7 +36,8 @@ def check(
     if len(result.verdicts) == 1:
         warn(result.verdicts[0].warnings)
     else:
-        warn(f"{v.name}: {warning}" for v in result.verdicts if v.is_abnormal for warning in v.warnings)
+        telling = [verdict for verdict in result.verdicts if verdict.is_abnormal]
+        warn_by_group((verdict.name, warning) for verdict in telling or result.verdicts for warning in verdict.warnings)
     warn(result.notes, "note")
     if not result.normal:
         raise typer.Exit(1)

@@ -13,6 +13,7 @@ SAME_WITHIN = 0.02
 """Values this close count as one: the bytes read from one file differ a little from run to run."""
 _LOCKSTEP_CORRELATION = 0.98
 _LOCKSTEP_SLACK = 0.25
+_ANOTHER_UNIT = 10_000
 FEW_RUNS = 5
 
 Rows = NDArray[np.bool_]
@@ -77,6 +78,11 @@ class Evidence(msgspec.Struct, frozen=True):
         span = self.numbers[name]
         return self.spell(name, span.low) + (f" to {self.spell(name, span.high)}" if span.varied else "")
 
+    def in_another_unit(self, sizes: Floats) -> Rows:
+        """Sizes that look like bytes, where history counts gigabytes, rows or the like."""
+        highest = self.numbers[DATA_SIZE].high if DATA_SIZE in self.numbers and not self.size_in_bytes else np.inf
+        return sizes > _ANOTHER_UNIT * highest
+
     def with_constants(self, cases: Cases) -> Cases:
         """Supplies the attributes that only ever had one value."""
         numbers = {name: np.full(cases.count, span.latest) for name, span in self.numbers.items() if not span.varied}
@@ -101,6 +107,9 @@ class Evidence(msgspec.Struct, frozen=True):
                 self.lockstep.left_by(cases),
                 "cores and size always moved together, so their effects are not told apart",
             )
+        for name in self.varied:
+            if name in cases.numbers and (name in (CORES, DATA_SIZE) or name.startswith(BENCH_PREFIX)):
+                yield np.isnan(cases.numbers[name]), f"{name} not given, so taken as typical"
         if absent := [name for name in self.varied if name not in cases.numbers and name not in cases.labels]:
             yield everywhere, f"not given, so taken as typical: {listed(absent)}"
 
@@ -108,6 +117,9 @@ class Evidence(msgspec.Struct, frozen=True):
         span = self.numbers.get(name)
         if span is None:
             yield ~np.isnan(values), f"history has no {name}, so the answer does not depend on it"
+        elif name == DATA_SIZE and (foreign := self.in_another_unit(values)).any():
+            yield foreign, f"extrapolating wildly: history's sizes have no unit ({self.spell_span(name)}); use theirs"
+            yield from self._doubts_about_number(name, np.where(foreign, np.nan, values))
         elif span.varied:
             yield span.excludes(values), f"extrapolating: history has {name} of {self.spell_span(name)}"
         elif name.startswith(BENCH_PREFIX):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...columns import HOST, RUNTIME
+from ...errors import Error
 from ...history.types import Group
 from ...models.data import BENCH_PREFIX, CORES, DATA_SIZE, Cases, Floats
 from ...models.group import Answer, GroupModel
@@ -23,6 +24,7 @@ _LEAST_FOR_TASKS = 1.25
 """However steady the history, a smaller ratio is not worth an alarm."""
 _LEAST_IN_ALL_S = 10.0
 """Nor is a smaller difference, summed over the tasks of a type."""
+_WEAK = 2.0
 _SAME_INPUT_WITHIN = 1.1
 _INTERVAL_OF_ONE_TASK = 0.9
 
@@ -55,6 +57,9 @@ def judge_tasks(tasks: Group, predictor: Predictor, model: GroupModel | None, co
         verdict.predicted_s = predicted_s = _typical(answer.predicted_s)
         verdict.low_s, verdict.high_s = _bounds_of_mean(model, answer, predicted_s, confidence)
         verdict.outcome = _outcome(verdict.runtime_s, verdict.low_s, verdict.high_s)
+        if predicted_s > _LEAST_IN_ALL_S and verdict.high_s > _WEAK * predicted_s:
+            remedy = "more runs" if DATA_SIZE in model.evidence.numbers else "input sizes (--meta) or more runs"
+            verdict.warnings.append(f"history varies so much that twice the time passes as normal; {remedy} would help")
     if len(unfinished):
         verdict.outcome = "incomplete" if (unfinished == "running").all() else "failed"
         verdict.unfinished = len(unfinished)
@@ -109,6 +114,11 @@ def _expected(new: Group, predictor: Predictor, model: GroupModel, confidence: f
     columns |= {str(name): column for name, column in new.attributes.items()}
     values = {name: column.to_numpy() for name, column in columns.items()}
     cases = predictor.cases(model, len(new.facts), values, lambda row: f"{new.name}, in the run to check")
+    if new.size_in_bytes and evidence.in_another_unit(cases.number(DATA_SIZE)).any():
+        raise Error(
+            f"{new.name}: the run's size is in bytes, and history's sizes ({evidence.spell_span(DATA_SIZE)}) are not; "
+            "give history's their unit, as in 20GB, or the run's in theirs with --meta"
+        )
     _compare_input(cases, model, verdict)
     known = {*evidence.varied, *([CORES] if isinstance(model.model, Replayed) else [])}
     numbers = {name: v for name, v in cases.numbers.items() if name in known or name.startswith(BENCH_PREFIX)}

@@ -33,8 +33,8 @@ def _empirical(scores: Floats) -> Floats:
 
 
 def _tail_length(scores: Floats) -> float:
-    """The mean excess of the highest scores."""
-    tail = scores[-1 - max(_FEWEST_IN_TAIL, int(_TAIL_SHARE * len(scores))) :]
+    """The mean excess of the highest scores. Those in the lower half say nothing of it, however few there are."""
+    tail = scores[-1 - min(max(_FEWEST_IN_TAIL, int(_TAIL_SHARE * len(scores))), len(scores) // 2) :]
     return float((tail[1:] - tail[0]).sum() / max(len(tail) - 1, 1))
 
 

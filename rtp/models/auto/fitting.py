@@ -5,18 +5,18 @@ import numpy as np
 from ..contract import FitOptions, Model
 from ..data import Runs
 from .calibration import calibrate
-from .change import Step, confirm_step, launched_together, suspect_step
+from .change import Change, confirm_change, launched_together, suspect_change
 from .learning import Fit, learn
 from .model import Auto
 from .sample import log_of, resolution_s, sample_of
 from .space import Space, era_name, with_eras, with_workflow_run
-from .summary import step_note, summarise
+from .summary import change_note, summarise
 
 _MOST_RUNS = 20_000
 """More add time and no accuracy."""
 _ALWAYS_KEPT = 1_000
 """The latest runs, among which a fresh step would show."""
-_MOST_STEPS = 3
+_MOST_CHANGES = 3
 _MOST_WORKFLOW_RUNS = 30
 """The differences among more of them show well enough as noise."""
 _LEAST_TASKS_IN_A_RUN = 2
@@ -28,29 +28,31 @@ _NO_DAG_FEATURES = " It does not use estimated DAG features."
 def fit(runs: Runs, options: FitOptions) -> Model:
     runs = launched_together(runs)
     every_start_s, runs = runs.started_s, _thinned(runs, options.seed)
-    steps: list[Step] = []
+    changes: list[Change] = []
     space, learned = _learn(runs, [], options.seed)
-    while len(steps) < _MOST_STEPS and (moment_s := suspect_step(learned, runs)) is not None:
-        new_space, relearned = _learn(runs, [*(step.started_s for step in steps), moment_s], options.seed)
-        step = confirm_step(relearned, new_space, era_name(len(steps)), runs.started_s, moment_s)
-        if step is None:
+    while len(changes) < _MOST_CHANGES and (suspect := suspect_change(learned, runs)):
+        new_space, relearned = _learn(runs, [*changes, suspect], options.seed)
+        change = confirm_change(relearned, new_space, era_name(len(changes)), runs.started_s, suspect)
+        if change is None:
             break
-        space, learned, steps = new_space, relearned, [*steps, step]
+        space, learned, changes = new_space, relearned, [*changes, change]
+    since = sum(np.log(change.ratio) * change.to_come(runs.started_s) for change in changes)
+    typical_s = float(np.exp(np.median(log_of(runs.runtime_s) + since)))
     return Auto(
         method="auto",
-        summary=summarise(learned, space) + (_NO_DAG_FEATURES if options.features == "full" else ""),
-        notes=(step_note(max(steps, key=lambda step: step.started_s), every_start_s),) if steps else (),
+        summary=summarise(learned, space, typical_s) + (_NO_DAG_FEATURES if options.features == "full" else ""),
+        notes=(change_note(max(changes, key=lambda change: change.started_s), every_start_s),) if changes else (),
         space=space,
         process=learned.posterior.process,
         errors=calibrate(learned),
-        steps=len(steps),
+        steps=len(changes),
         resolution_s=resolution_s(runs.runtime_s),
     )
 
 
-def _learn(runs: Runs, moments_s: list[float], seed: int) -> tuple[Space, Fit]:
-    """Runs from before a step still teach how the job scales; an attribute of their own absorbs their level."""
-    cases = with_eras(runs.cases, [np.where(runs.started_s >= moment_s, 0.0, 1.0) for moment_s in moments_s])
+def _learn(runs: Runs, changes: list[Change], seed: int) -> tuple[Space, Fit]:
+    """Runs from before a change still teach how the job scales; an attribute of their own absorbs their level."""
+    cases = with_eras(runs.cases, [change.to_come(runs.started_s) for change in changes])
     most_workflow_runs = min(_MOST_WORKFLOW_RUNS, cases.count / _LEAST_TASKS_IN_A_RUN)
     if runs.workflow_run is not None and 1 < len(np.unique(runs.workflow_run)) <= most_workflow_runs:
         cases = with_workflow_run(cases, runs.workflow_run)

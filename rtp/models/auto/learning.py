@@ -9,6 +9,7 @@ from scipy.special import fdtrc
 
 from ..data import Floats, Kind
 from .kernel import coordinates, units_of
+from .law import Law
 from .law_fitting import Start, cliff_start, plain_start, refit
 from .process import Anchors, Noise, Posterior, Process
 from .sample import Sample, representatives
@@ -24,6 +25,8 @@ _LOCAL_NOISE_RUNS = 5
 _LEVENE_CHANCE = 0.001
 _MAD_TO_DEVIATION = 1.48
 _LEAST_ROUGH_NOISE = 0.05
+_WILD = np.log(3)
+_FEW_RUNS = 20
 _ROUGH_STEPS = (12, 4, 4, 4)
 """Of Gauss-Newton, between one weighing of the runs and the next."""
 _USUAL_FREEDOM = 3
@@ -95,6 +98,8 @@ class _Learner:
     def _fit_roughly(self) -> float:
         """The law alone, to set gross outliers aside before the process can bend to them. Returns its error."""
         sample, spread = self._sample, 2 * _LEAST_ROUGH_NOISE
+        if len(sample.which) < _FEW_RUNS:
+            self._trust = _first_trust(sample, self._law)
         for steps in _ROUGH_STEPS:
             mean = sample.average(sample.log_runtime, self._trust)
             factor = np.diag(spread / np.sqrt(sample.average(self._trust)))
@@ -122,6 +127,14 @@ class _Learner:
         process = Process(self._law, kernel, noise, _anchors(self._sample, measured, per_run))
         distrust = (np.log(measured.weight).sum() - np.log(self._trust).sum()) / 2  # so that outliers are not free
         return cost + distrust, _held_out(process, self._sample, self._trust, per_run)
+
+
+def _first_trust(sample: Sample, law: Law) -> Floats:
+    """Around the median, because among a few runs one wild one moves a mean until all of them look wild."""
+    residual = sample.log_runtime - law.log_runtime(sample.points.numbers)[sample.which]
+    apart = np.abs(residual - np.median(residual))
+    wild = max(_WILD, 2 * _OUTLIER_SCORE * _MAD_TO_DEVIATION * float(np.median(apart)))
+    return np.where(apart > wild, (_LEAST_ROUGH_NOISE / apart.clip(wild)) ** 2, 1.0)
 
 
 def _anchors(sample: Sample, measured: Measurements, noise: Floats) -> Anchors:

@@ -11,7 +11,7 @@ from .errors import LEVELS, Errors, mixture
 from .gaps import completions
 from .novelty import novelty
 from .process import Posterior, Process
-from .space import Points, Space, in_future
+from .space import SIZE_AXIS, Points, Space, in_future
 
 _LOG_RANGE_S = np.log([1e-6, 1e15])
 """Keeps answers to absurd questions positive and finite."""
@@ -22,7 +22,7 @@ class Auto(Model, tag="auto", frozen=True, kw_only=True):
     process: Process
     errors: Errors
     steps: int
-    """How many times the runtimes stepped."""
+    """How many times the runtimes stepped or drifted."""
     resolution_s: float
 
     def forecast(self, cases: Cases, levels: Sequence[float]) -> Forecast:
@@ -46,5 +46,19 @@ class Auto(Model, tag="auto", frozen=True, kw_only=True):
         return quantiles
 
     def _without_gaps(self, posterior: Posterior, points: Points) -> Floats:
+        """However unsure the effect of size, less data than was ever seen is no slower, and more is no quicker."""
+        quantiles, sizes = self._believed(posterior, points), points.numbers[:, SIZE_AXIS]
+        seen = self.process.anchors.numbers[:, SIZE_AXIS]
+        edge = sizes.clip(seen.min(), seen.max())
+        if (beyond := np.flatnonzero(sizes != edge)).size:
+            at_edge = points.take(beyond)
+            at_edge.numbers[:, SIZE_AXIS] = edge[beyond]
+            own, bound = quantiles[beyond], self._believed(posterior, at_edge)
+            median, smaller = own[:, [len(LEVELS) // 2]], (sizes < edge)[beyond, None]
+            capped, floored = np.minimum(own, np.maximum(bound, median)), np.maximum(own, np.minimum(bound, median))
+            quantiles[beyond] = np.where(smaller, capped, floored)
+        return quantiles
+
+    def _believed(self, posterior: Posterior, points: Points) -> Floats:
         belief = posterior.at(points)
         return self.errors.quantiles(replace(belief, doubt=belief.doubt + novelty(self.process, points)))

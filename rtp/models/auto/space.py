@@ -62,6 +62,8 @@ class Axis(msgspec.Struct, frozen=True):
         known = column[np.isfinite(column)]
         if not known.any():
             return cls(name)
+        if name.startswith(ERA_PREFIX):
+            return cls(name, 1.0, float(np.arcsinh(known).mean()))
         logarithmic = _has_role(name) or (known > 0).all()
         scale = float(np.abs(known[known != 0]).min()) * (_LINEAR_BELOW if logarithmic else 1)
         return cls(name, scale, float(np.arcsinh(known / scale).mean()), 1 - len(known) / len(column))
@@ -115,12 +117,14 @@ class Space(msgspec.Struct, frozen=True):
 
 
 def era_name(number: int) -> str:
-    """An attribute that is 1 before a step in the runtimes, and 0 since and in every forecast."""
+    """An attribute that is 1 before a change in the runtimes, and 0 since and in every forecast."""
     return f"{ERA_PREFIX}{number})"
 
 
 def with_eras(cases: Cases, eras: list[Floats]) -> Cases:
-    return replace(cases, numbers={**cases.numbers, **{era_name(number): era for number, era in enumerate(eras)}})
+    """Bent so that their axes straighten them again, and a steady drift is a straight line."""
+    bent = {era_name(number): np.sinh(np.arcsinh(1) * era) for number, era in enumerate(eras)}
+    return replace(cases, numbers={**cases.numbers, **bent})
 
 
 def with_workflow_run(cases: Cases, names: NDArray[np.str_]) -> Cases:

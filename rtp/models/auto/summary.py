@@ -6,7 +6,7 @@ import numpy as np
 
 from ...units import counted, format_duration, format_number, listed
 from ..data import Floats
-from .change import Step
+from .change import DAY_S, Change
 from .law import CLIFF, COORDINATION, FIXED, FIXED_PARALLEL, PARALLEL, Part
 from .learning import Fit
 from .space import CORES_AXIS, ERA_PREFIX, SIZE_AXIS, UNVARIED, Points, Space
@@ -19,25 +19,28 @@ _MOST_NAMED = 3
 _FEWEST_FOR_ACCURACY = 10
 
 
-def summarise(fit: Fit, space: Space) -> str:
-    sample = fit.sample
-    if len(sample.which) == 1:
-        return f"The one run took {format_duration(np.exp(sample.log_runtime[0]))}."
-    return " ".join(filter(None, [_composition(fit), _cliff(fit, space), _attributes(fit, space), _accuracy(fit)]))
+def summarise(fit: Fit, space: Space, typical_s: float) -> str:
+    if len(fit.sample.which) == 1:
+        return f"The one run took {format_duration(typical_s)}."
+    sentences = _composition(fit, typical_s), _cliff(fit, space), _attributes(fit, space), _accuracy(fit)
+    return " ".join(filter(None, sentences))
 
 
-def step_note(step: Step, started_s: Floats) -> str:
-    day = datetime.fromtimestamp(step.started_s, UTC).date()
-    change = f"rose by {step.ratio - 1:.0%}" if step.ratio > 1 else f"fell by {1 - step.ratio:.0%}"
-    since = counted(int((started_s >= step.started_s).sum()), "run")
-    return f"runtimes {change} on {day} with no change in the inputs to explain it, so the {since} since set the level"
+def change_note(change: Change, started_s: Floats) -> str:
+    day = datetime.fromtimestamp(change.started_s, UTC).date()
+    moved = f"rose by {change.ratio - 1:.0%}" if change.ratio > 1 else f"fell by {1 - change.ratio:.0%}"
+    if change.drifted_from_s is not None:
+        days = counted(round((change.started_s - change.drifted_from_s) / DAY_S), "day")
+        return f"runtimes steadily {moved} in {days} with no change in the inputs to explain it; this is as of {day}"
+    since = counted(int((started_s >= change.started_s).sum()), "run")
+    return f"runtimes {moved} on {day} with no change in the inputs to explain it, so the {since} since set the level"
 
 
-def _composition(fit: Fit) -> str:
+def _composition(fit: Fit, typical_s: float) -> str:
     """Only the distinctions that the runs can make: without varied cores, serial and parallel look the same."""
     sample, law = fit.sample, fit.posterior.process.law
     size_varied, cores_varied = sample.points.numbers.std(axis=0)[[SIZE_AXIS, CORES_AXIS]] > UNVARIED
-    typical = f"A typical run takes {format_duration(np.exp(np.median(sample.log_runtime)))}"
+    typical = f"A typical run takes {format_duration(typical_s)}"
     if not (size_varied or cores_varied):
         return f"{typical}."
     described: dict[str, float] = {}
