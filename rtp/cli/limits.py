@@ -6,7 +6,7 @@ import typer
 
 from ..advice.limits import DEFAULT_QUANTILE
 from ..options import HistoryOptions
-from ..units import counted, format_duration, parse_duration
+from ..units import counted, format_duration
 from .opening import opened_history
 from .options import Json, Sources, items, option, pairs, with_shared_options
 from .output import print_json, print_table, say, to_stderr, warn
@@ -30,9 +30,9 @@ def limits(
     json: Json = False,
 ) -> None:
     """Write a time limit for each task type, ready to paste."""
-    from ..advice.limits.planning import plan_limits
+    from ..advice.limits.planning import parse_tier, plan_limits
 
-    tiers_s, expressions = [parse_duration(tier) for tier in items(tiers or "")], pairs("--size-of", size_of)
+    tiers_s, expressions = [parse_tier(tier) for tier in items(tiers or "")], pairs("--size-of", size_of)
     with opened_history(sources, history) as (past, _, _):
         plan = plan_limits(past, emit.lower(), quantile=quantile, tiers_s=tiers_s, size_expressions=expressions)
     if json:
@@ -49,7 +49,7 @@ def _show_backtest(plan: "Limits") -> None:
     from ..advice.limits.backtest import LEARNING_SHARE
 
     say()
-    headers = ["name", "tasks", "limit", "backtest: timed out", "reserved hours", "requested hours"]
+    headers = ["name", "tasks", "limit", "backtest: timed out", "unknown", "reserved hours", "requested hours"]
     print_table(headers, map(_row, plan.limits), left=["name"])
     total = plan.backtest
     if not total.tasks:
@@ -57,14 +57,19 @@ def _show_backtest(plan: "Limits") -> None:
         return
     later = counted(total.tasks, "task")
     say(f"\nLearned on the first {LEARNING_SHARE:.0%} of each type and tried on the other {later}:")
-    for rule, timeouts, hours in (
-        ("these limits", total.timeouts, total.reserved_h),
-        ("twice the longest so far", total.twice_longest_timeouts, total.twice_longest_h),
+    for rule, timeouts, unknown, hours in (
+        ("this method", total.timeouts, total.unknown, total.reserved_h),
+        ("twice the longest so far", total.twice_longest_timeouts, total.twice_longest_unknown, total.twice_longest_h),
     ):
-        say(f"  {rule}: {timeouts / total.tasks:.1%} time out, {hours:,.1f} hours reserved")
+        share = f"{timeouts / total.tasks:.1%} time out"
+        if unknown:
+            share = f"{(timeouts - unknown) / total.tasks:.1%} to {share} ({unknown:,} unknown)"
+        say(f"  {rule}: {share}, {hours:,.1f} hours reserved")
     if total.requesting_tasks:
         requested, reserved = f"{total.requested_h:,.1f}", f"{total.reserved_for_requesting_h:,.1f}"
-        say(f"  {counted(total.requesting_tasks, 'task')} requested {requested} hours, against {reserved} with these")
+        say(f"  {counted(total.requesting_tasks, 'task')} requested {requested} hours, against our {reserved}")
+    if total.unknown or total.twice_longest_unknown:
+        say("Unknown: stopped unfinished before the limit, so it may time out too. The hours include a retry of each.")
 
 
 def _row(limit: "Limit") -> list[str]:
@@ -73,7 +78,8 @@ def _row(limit: "Limit") -> list[str]:
         limit.name,
         f"{limit.tasks:,}",
         " to ".join(format_duration(s).removesuffix(" 00s") for s in sorted({limit.lowest_s, limit.highest_s})),
-        f"{tested.timeouts:,} of {tested.tasks:,}" if tested.tasks else "",
+        f"{tested.timeouts - tested.unknown:,} of {tested.tasks:,}" if tested.tasks else "",
+        f"{tested.unknown:,}" if tested.unknown else "",
         f"{tested.reserved_h:,.1f}" if tested.tasks else "",
         f"{tested.requested_h:,.1f}" if tested.requesting_tasks == tested.tasks > 0 else "",
     ]

@@ -1,6 +1,8 @@
 """From a history to a limit for each of its task types."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,22 +10,24 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from ...columns import RUNTIME
 from ...engine import LocalEngine, no_progress
 from ...errors import Error
 from ...filesystem import PathLike
 from ...history.loading import Source, open_history
-from ...history.types import Group, History
-from ...models.data import DATA_SIZE, Floats
+from ...history.types import Group, History, spell_tally
+from ...models.data import DATA_SIZE
 from ...names import resolve
 from ...options import HistoryOptions
-from ...units import counted, format_duration, listed, parse_duration
+from ...units import listed, parse_duration
 from . import DEFAULT_QUANTILE
-from .backtest import Backtest, backtest
+from .attempts import evidence_of
+from .backtest import FEW_TASKS, Backtest, backtest
+from .doubts import backtest_doubts, doubts
 from .rule import Attempts, Rule, learn_rule
 from .syntax import SYNTAXES, Sheet, Syntax
 
-_FEW_TASKS = 10
+_SIZE_OF_FILES = "[{}].flatten()*.size().sum(0)"
+"""Groovy for the bytes of one file or of a list of them."""
 
 
 class Limit(msgspec.Struct, frozen=True):
@@ -57,10 +61,20 @@ def limits(
     columns: Mapping[str, str] | None = None,
     groups: Sequence[str] = (),
 ) -> Limits:
-    """A time limit for each task type, as `config` in one system's syntax. The arguments are those of `rtp limits`."""
-    tiers_s = [parse_duration(str(tier)) for tier in tiers]
+    """A time limit for each task type, as `config` in one system's syntax. The arguments are those of `rtp limits`.
+
+    A tier is text with a unit, or a number of seconds.
+    """
+    tiers_s = [parse_tier(tier) if isinstance(tier, str) else tier for tier in tiers]
     with open_history(source, HistoryOptions.of(meta, columns, None, (), groups), LocalEngine(), no_progress) as reader:
         return plan_limits(reader.read(), emit, quantile=quantile, tiers_s=tiers_s, size_expressions=size_of)
+
+
+def parse_tier(text: str) -> float:
+    seconds = parse_duration(text)
+    if re.fullmatch(r"[\d.e+-]+", number := text.strip().lower()):
+        raise Error(f"the tier {number} could be minutes or seconds; give its unit, as in {number}m")
+    return seconds
 
 
 def plan_limits(
@@ -78,20 +92,31 @@ def plan_limits(
     if any(tier < 60 for tier in tiers_s):
         raise Error("a queue tier is at least a minute; write tiers like 30m,4h,2d")
     syntax, tiers_min = SYNTAXES[system], tuple(sorted({math.floor(tier / 60) for tier in tiers_s}))
-    attempts = {name: _attempts(group) for name, group in history.groups.items() if group.kind == "task"}
-    groups = {name: history.groups[name] for name in attempts if len(attempts[name])}
+    evidence = {name: evidence_of(group) for name, group in history.groups.items() if group.kind == "task"}
+    if not evidence:
+        raise Error("limits are for workflow tasks, and there is none; in a table, name them in task_type")
+    attempts = {name: found.attempts for name, found in evidence.items() if len(found.attempts)}
+    groups = {name: history.groups[name] for name in attempts}
     if not groups:
-        raise Error("limits are for workflow tasks, and there is no finished one; in a table, name them in task_type")
+        reasons = sum((Counter(history.groups[name].left_out) for name in evidence), Counter[str]())
+        raise Error(f"no task finished with a runtime to learn a limit from ({spell_tally(reasons)})")
     expressions = {resolve(name, groups): text for name, text in (size_expressions or {}).items()}
-    limits, warnings = [], [f"{name}: no limit, since no task finished" for name in attempts if name not in groups]
+    limits, warnings = [], [f"{name}: no limit, since no task finished" for name in evidence if name not in groups]
     for name, group in groups.items():
         by_size = _can_express_size(syntax, group, has_expression=name in expressions)
-        limits.append(_limit(group, attempts[name], syntax, quantile, tiers_min, by_size=by_size))
-        warnings += [f"{name}: {doubt}" for doubt in _doubts(limits[-1], group, attempts[name], tiers_min)]
+        limits.append(limit := _limit(group, attempts[name], syntax, quantile, tiers_min, by_size=by_size))
+        found = *doubts(evidence[name], limit.rule, quantile, tiers_min), *backtest_doubts(limit.backtest, quantile)
+        warnings += [f"{name}: {doubt}" for doubt in (*group.notes, *found)]
+    tested = sum((limit.backtest for limit in limits), Backtest())
+    if sum(limit.backtest.timeouts > limit.backtest.unknown for limit in limits) > 1:  # each may look like bad luck
+        warnings += backtest_doubts(tested, quantile)
     warnings += _unexpressed_growth(limits, attempts, syntax, quantile)
-    warnings += _sizes_to_pass([groups[limit.name] for limit in limits if limit.rule.minutes_per_gb])
-    if few := [limit.name for limit in limits if limit.tasks < _FEW_TASKS]:
-        warnings.append(f"fewer than {_FEW_TASKS} tasks, so the limit is largely assumed: {listed(few)}")
+    growing = [groups[limit.name] for limit in limits if limit.rule.minutes_per_gb]
+    warnings += [*_sizes_to_pass(growing), *_counts_for_sizes(expressions)]
+    if early := [f"{count:,} of {name}" for name in groups if (count := evidence[name].stopped_early)]:
+        warnings.append(f"left out, as they neither finished nor ran unusually long: {listed(early)}")
+    if few := [name for name in groups if attempts[name].finished.sum() < FEW_TASKS]:
+        warnings.append(f"fewer than {FEW_TASKS} tasks finished, so the limit is largely assumed: {listed(few)}")
     # A configuration knows a type but not its workflow. Of two limits under one name, the higher is safe for both.
     chosen = {name: limit for limit in sorted(limits, key=lambda limit: limit.highest_s) for name in limit.task_types}
     if shadowed := [limit.name for limit in limits if any(chosen[name] is not limit for name in limit.task_types)]:
@@ -103,18 +128,9 @@ def plan_limits(
         {task_type: chosen[task_type].rule for task_type in sorted(chosen) if syntax.can_name(task_type)},
         tiers_min,
         {task_type: expressions[limit.name] for task_type, limit in chosen.items() if limit.name in expressions},
+        whole_sizes=all(group.size_in_bytes for group in growing),
     )
-    return Limits(syntax.write(sheet), limits, sum((limit.backtest for limit in limits), Backtest()), warnings)
-
-
-def _attempts(group: Group) -> Attempts:
-    facts = group.facts
-    requested_s = facts["time_limit_s"].to_numpy(float) if "time_limit_s" in facts else np.full(len(facts), np.nan)
-    timed_out = (facts["left_out"] == "timeout").to_numpy()
-    runtime_s: Floats = facts[RUNTIME].to_numpy(float)
-    runtime_s = np.where(timed_out & np.isnan(runtime_s), requested_s, runtime_s)
-    everything = Attempts(runtime_s, timed_out, group.cases.number(DATA_SIZE), requested_s)
-    return everything[(facts["left_out"].isna().to_numpy() | timed_out) & ~np.isnan(runtime_s)]
+    return Limits(syntax.write(sheet), limits, tested, warnings)
 
 
 def _can_express_size(syntax: Syntax, group: Group, *, has_expression: bool) -> bool:
@@ -135,23 +151,13 @@ def _limit(
 ) -> Limit:
     learn = partial(learn_rule, quantile=quantile, by_size=by_size)
     rule = learn(attempts)
-    limit_s = rule.limit_s(
-        attempts.size_bytes[~np.isnan(attempts.size_bytes) | (not rule.minutes_per_gb)], 1, tiers_min
-    )
+    limit_s = rule.limit_s(rule.covered(attempts).size_bytes, 1, tiers_min)
     types = sorted(group.facts["task_type"].dropna().unique())
     if not types or (len(types) > 1 and syntax.user_names_type):
         types = [group.name]
+    types = list(map(syntax.spell, types))
     tested = backtest(attempts, learn, tiers_min)
     return Limit(group.name, types, len(attempts), rule, float(limit_s.min()), float(limit_s.max()), tested)
-
-
-def _doubts(limit: Limit, group: Group, attempts: Attempts, tiers_min: tuple[int, ...]) -> Iterator[str]:
-    yield from group.notes
-    if timeouts := int(attempts.timed_out.sum()):
-        yield f"{counted(timeouts, 'attempt')} timed out: each is a lower bound, and exceeds any limit in the backtest"
-    needed_s = float(np.nanmax(limit.rule.limit_s(attempts.size_bytes)))
-    if tiers_min and needed_s > 60 * tiers_min[-1]:
-        yield f"needs up to {format_duration(needed_s)}, which is more than the longest tier"
 
 
 def _sizes_to_pass(growing: Sequence[Group]) -> Iterator[str]:
@@ -162,12 +168,18 @@ def _sizes_to_pass(growing: Sequence[Group]) -> Iterator[str]:
         yield f"give the size as --meta has it (in a sample sheet, all of a sample's files together): {listed(names)}"
 
 
+def _counts_for_sizes(expressions: Mapping[str, str]) -> Iterator[str]:
+    for name, text in expressions.items():
+        if files := re.fullmatch(r"\s*(\w+)\.size\(\)\s*", text):
+            yield f"{name}: for a list of files, {text} is their number; write {_SIZE_OF_FILES.format(files[1])}"
+
+
 def _unexpressed_growth(
     limits: Sequence[Limit], attempts: Mapping[str, Attempts], syntax: Syntax, quantile: float
 ) -> list[str]:
     flat = [limit.name for limit in limits if not limit.rule.minutes_per_gb]
     growing = [name for name in flat if learn_rule(attempts[name], quantile, by_size=True).minutes_per_gb]
-    remedy = "say how to get the size, as in --size-of 'ALIGN=reads.size()'"
+    remedy = f"say how to get the size, as in --size-of 'ALIGN={_SIZE_OF_FILES.format('reads')}'"
     if syntax.size_from == "task":
         remedy = "the sizes are not the bytes of the task's own inputs"
     return [f"runtime grows with size, but the limit is fixed ({remedy}): {listed(growing)}"] if growing else []

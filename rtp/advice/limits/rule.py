@@ -1,4 +1,4 @@
-"""A time limit as a formula in input size and attempt, and how it is learned from finished and timed-out tasks."""
+"""A time limit as a formula in input size and attempt, and how it is learned from finished and stopped tasks."""
 
 import math
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ _SHORTEST_S = 1.0
 _POWERS = (1.0, 1.5, 2.0)
 _TASKS_FOR_A_SLOPE = 5
 _REWEIGHTINGS = 3
+_LONG_QUANTILE = 0.9
 
 
 class Rule(msgspec.Struct, frozen=True):
@@ -28,29 +29,42 @@ class Rule(msgspec.Struct, frozen=True):
     minutes: float
     minutes_per_gb: float = 0.0
     power: float = 1.0
+    smallest_gb: float = 0.0
+    """A smaller size counts as this one: nothing is known below it, and it may be a count or in the wrong unit."""
 
     def limit_s(self, size_bytes: Floats, attempt: int = 1, tiers_min: tuple[int, ...] = ()) -> Floats:
-        growth = self.minutes_per_gb * (size_bytes / GIGABYTE) ** self.power if self.minutes_per_gb else 0
-        minutes = np.ceil(attempt * (np.full(len(size_bytes), self.minutes) + growth))
-        if tiers_min:
-            minutes = np.array(tiers_min)[np.minimum(np.searchsorted(tiers_min, minutes), len(tiers_min) - 1)]
-        return np.asarray(60.0 * minutes)
+        """With tiers, the first that is long enough, and longer than that of the attempt before."""
+        minutes = np.full(len(size_bytes), self.minutes, float)
+        if self.minutes_per_gb:
+            minutes += self.minutes_per_gb * np.maximum(size_bytes / GIGABYTE, self.smallest_gb) ** self.power
+        if not tiers_min:
+            return np.asarray(60.0 * np.ceil(attempt * minutes))
+        tier = np.full(len(minutes), -1)
+        for nth in range(1, attempt + 1):
+            tier = np.maximum(tier + 1, np.searchsorted(tiers_min, nth * minutes))
+        return np.asarray(60.0 * np.array(tiers_min)[np.minimum(tier, len(tiers_min) - 1)])
+
+    def covered(self, attempts: "Attempts") -> "Attempts":
+        """Those for which a limit can be computed."""
+        return attempts[~np.isnan(attempts.size_bytes)] if self.minutes_per_gb else attempts
 
 
 @dataclass(frozen=True)
 class Attempts:
-    """Oldest first. The runtime of one that timed out is a lower bound."""
+    """Oldest first. The runtime of one that has not finished is a lower bound."""
 
     runtime_s: Floats
+    finished: NDArray[np.bool_]
     timed_out: NDArray[np.bool_]
     size_bytes: Floats
+    cores: Floats
     requested_s: Floats
 
     def __len__(self) -> int:
         return len(self.runtime_s)
 
     def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Attempts":
-        return Attempts(self.runtime_s[rows], self.timed_out[rows], self.size_bytes[rows], self.requested_s[rows])
+        return Attempts(**{name: column[rows] for name, column in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -73,16 +87,28 @@ class _Trend:
 def learn_rule(attempts: Attempts, quantile: float, *, by_size: bool) -> Rule:
     """The typical runtime, times the factor by which a task exceeds it with probability `1 - quantile`."""
     sized = attempts[~np.isnan(attempts.size_bytes)]
-    trend = _best_trend(sized[~sized.timed_out]) if by_size else _Trend()
+    trend = _best_trend(sized[sized.finished]) if by_size else _Trend()
     excess = trend.log_excess(sized if trend.slope else attempts)
     if trend.slope:  # a trend lies nearer to the tasks that it was fitted on than to new ones
-        finished = (~sized.timed_out).sum()
+        finished = sized.finished.sum()
         excess = excess * math.sqrt((finished + trend.n_parameters) / (finished - trend.n_parameters))
-    factor = math.exp(upper_quantile(excess, (sized if trend.slope else attempts).timed_out, quantile))
+    factor = math.exp(upper_quantile(excess, ~(sized if trend.slope else attempts).finished, quantile))
     minutes = (factor * max(trend.constant, _SHORTEST_S) + _START_UP_S) / 60
     if not trend.slope:
         return Rule(math.ceil(minutes))
-    return Rule(_rounded_up(minutes), _rounded_up(factor * trend.slope / 60), trend.power)
+    smallest_gb = _rounded_up(float(sized.size_bytes.min()) / GIGABYTE)
+    return Rule(_rounded_up(minutes), _rounded_up(factor * trend.slope / 60), trend.power, smallest_gb)
+
+
+def ran_long(attempts: Attempts) -> NDArray[np.bool_]:
+    """Which outlasted nearly all that finished (or else timed out), outright or for their size."""
+    peers = attempts.finished if attempts.finished.any() else attempts.timed_out
+    long = np.zeros(len(attempts), bool)
+    for trend in {_Trend(), _best_trend(attempts[attempts.finished & ~np.isnan(attempts.size_bytes)])}:
+        excess = trend.log_excess(attempts)
+        if len(known := excess[peers & ~np.isnan(excess)]):
+            long |= excess > np.quantile(known, _LONG_QUANTILE)
+    return long
 
 
 def _best_trend(finished: Attempts) -> _Trend:
@@ -110,5 +136,7 @@ def _fit_trend(finished: Attempts, power: float) -> _Trend:
 
 def _rounded_up(value: float) -> float:
     """To three significant digits, which reads well in a configuration."""
+    if not value:
+        return 0.0
     step = 10.0 ** (math.floor(math.log10(value)) - 2)
     return float(f"{math.ceil(value / step) * step:.3g}")

@@ -16,7 +16,8 @@ def upper_quantile(values: Floats, is_bound: NDArray[np.bool_], level: float) ->
     """The values are logarithms of runtimes, so the tail is taken to be exponential: a power law in runtime.
 
     Up to a threshold this is the Kaplan-Meier estimate. Beyond it, it is the tail's posterior predictive, which
-    reaches past the longest runtime seen, and the further the less there is to go by.
+    reaches past the longest runtime seen, and the further the less there is to go by, though never further than
+    the assumed tail would from there.
     """
     order = np.lexsort((is_bound, values))
     values, is_bound = values[order], is_bound[order]
@@ -29,4 +30,13 @@ def upper_quantile(values: Floats, is_bound: NDArray[np.bool_], level: float) ->
     beyond = slice(threshold + 1, None)
     exposure = float((values[beyond] - values[threshold]).sum()) + _ASSUMED_WEIGHT * _ASSUMED_SCALE
     ended = int((~is_bound[beyond]).sum()) + _ASSUMED_WEIGHT
-    return float(values[threshold] + exposure * ((survival[threshold] / (1 - level)) ** (1 / ended) - 1))
+    fitted = values[threshold] + _reach(exposure, ended, survival[threshold] / (1 - level))
+    # A gap between quick tasks and a few slow ones reads as a tail so heavy that the limit would be years.
+    past_longest = survival[-1] if is_bound[-1] else 1.0
+    furthest = values[-1] + _reach(_ASSUMED_WEIGHT * _ASSUMED_SCALE, _ASSUMED_WEIGHT, past_longest / (1 - level))
+    return float(min(fitted, furthest))
+
+
+def _reach(exposure: float, ended: int, rarity: float) -> float:
+    """How far into a tail one value in `rarity` gets."""
+    return float(exposure * (max(rarity, 1) ** (1 / ended) - 1))

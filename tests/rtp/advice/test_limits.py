@@ -1,7 +1,9 @@
 import math
 import re
+import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -33,7 +35,8 @@ def plan(tmp_path, cli):
 
 def exact_minutes(limit, size_bytes, attempt=1):
     rule = limit["rule"]
-    return attempt * (rule["minutes"] + rule["minutes_per_gb"] * (size_bytes / 1e9) ** rule["power"])
+    gigabytes = np.maximum(size_bytes / 1e9, rule["smallest_gb"])
+    return attempt * (rule["minutes"] + rule["minutes_per_gb"] * gigabytes ** rule["power"])
 
 
 def share_timed_out(limit, later):
@@ -78,7 +81,9 @@ def test_sizes_that_the_system_cannot_measure_give_a_fixed_limit_and_a_remedy(pl
     fixed = plan(tasks(), "nextflow")
     assert re.search(r"time = \{ 1\.min \* task\.attempt \* \d+ \}", fixed["config"])
     assert "--size-of" in fixed["warnings"][0]
-    assert "(reads.size())" in plan(tasks(), "nextflow", "--size-of", "classify=reads.size()")["config"]
+    counting = plan(tasks(), "nextflow", "--size-of", "classify=fastq.size()")
+    assert "(fastq.size())" in counting["config"]
+    assert "is their number; write [fastq].flatten()" in counting["warnings"][0]
     unitless = plan(tasks().rename(columns={"input_bytes": "data_size"}), "snakemake")
     assert "input.size" not in unitless["config"]
 
@@ -109,14 +114,27 @@ def test_a_nextflow_selector_matches_its_name_and_nothing_else(plan):
     assert re.sub(r"\\\\x\{(\w+)\}", lambda code: chr(int(code[1], 16)), selector) == HOSTILE
 
 
+def shell_limit(result, *arguments, cwd=None):
+    command = ["sh", "-uc", result["config"] + 'time_limit "$@"', "-", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
+
+
+def htcondor_job(result, **attributes):
+    htcondor, classad = pytest.importorskip("htcondor2"), pytest.importorskip("classad2")
+    submit, job = htcondor.Submit(result["config"]), classad.ClassAd(attributes)
+    for key in submit:
+        if key != "periodic_hold_reason":
+            job[key.removeprefix("MY.")] = classad.ExprTree(submit.expand(key))
+    return job
+
+
 @pytest.mark.parametrize("power", [1, 2])
 def test_a_shell_computes_the_slurm_limits(plan, tmp_path, power):
     def time_limit(result, *arguments):
-        command = ["sh", "-c", result["config"] + 'time_limit "$@"', "-", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path).stdout.strip()
+        return shell_limit(result, *arguments, cwd=tmp_path).stdout.strip()
 
     plain, tiered = (plan(tasks(HOSTILE, power=power), "slurm", *more) for more in ([], ["--tiers", "1h,8h,2d"]))
-    assert int(time_limit(plain, HOSTILE, 3e9, 2)) == math.ceil(exact_minutes(plain["limits"][0], 3e9, 2))
+    assert int(time_limit(plain, HOSTILE, 3 * 10**9, 2)) == math.ceil(exact_minutes(plain["limits"][0], 3e9, 2))
     assert [time_limit(tiered, HOSTILE, size) for size in (0, 15 * 10**8, 10**13)] == ["60", "480", "2880"]
     assert time_limit(plain, HOSTILE) == time_limit(plain, "other", 1) == ""
     assert not (tmp_path / "x").exists()
@@ -124,16 +142,11 @@ def test_a_shell_computes_the_slurm_limits(plan, tmp_path, power):
 
 @pytest.mark.parametrize("tiers", [[], ["--tiers", "1h,12h,2d"]])
 def test_htcondor_evaluates_its_limits(plan, tiers):
-    htcondor, classad = pytest.importorskip("htcondor2"), pytest.importorskip("classad2")
     result = plan(tasks(HOSTILE, power=2), "htcondor", *tiers)
-    submit = htcondor.Submit(result["config"])
-    job = classad.ClassAd({"TaskType": HOSTILE, "TransferInputSizeMB": 2047, "JobStatus": 2, "EnteredCurrentStatus": 0})
-    for key in submit:
-        if key != "periodic_hold_reason":
-            job[key.removeprefix("MY.")] = classad.ExprTree(submit.expand(key))
+    job = htcondor_job(result, TaskType=HOSTILE, TransferInputSizeMB=2047, JobStatus=2, EnteredCurrentStatus=0)
     first, second = (math.ceil(exact_minutes(result["limits"][0], 2**31, attempt)) for attempt in (1, 2))
     assert (job.eval("LimitMinutes"), job.eval("periodic_hold")) == (720 if tiers else first, True)
-    job["NumHoldsByReason"] = classad.ClassAd({"JobPolicy": 1})
+    job["NumHoldsByReason"] = {"JobPolicy": 1}
     assert job.eval("LimitMinutes") == (2880 if tiers else second)
     job["TaskType"] = "unknown"
     assert job.eval("periodic_hold") is False
@@ -190,3 +203,166 @@ def test_a_formula_says_so_if_its_size_is_not_the_bytes_of_the_tasks_inputs(plan
     assert not plan(table, "slurm")["warnings"]
     (warning,) = plan(table.rename(columns={"input_bytes": "data_size"}), "slurm")["warnings"]
     assert "your table's own unit" in warning
+
+
+def slurm_minutes(result, size_bytes, attempt):
+    return int(shell_limit(result, "classify", size_bytes, attempt).stdout)
+
+
+def htcondor_minutes(result, size_bytes, attempt):
+    holds = {"JobPolicy": attempt - 1}
+    job = htcondor_job(result, TaskType="classify", TransferInputSizeMB=size_bytes // 2**20, NumHoldsByReason=holds)
+    return job.eval("LimitMinutes")
+
+
+def snakemake_minutes(result, size_bytes, attempt):
+    """A dry run knows only the first attempt, so this evaluates the profile's Python itself."""
+    (formula,) = re.findall('runtime: "(.*)"', result["config"])
+    return eval(formula, {"input": SimpleNamespace(size=size_bytes), "attempt": attempt})
+
+
+def groovy_minutes(result, reads, attempt):
+    if not shutil.which("groovy"):
+        pytest.skip("needs Groovy")
+    (closure,) = re.findall("time = (.*)", result["config"])
+    script = f"Integer.metaClass.getMin = {{ delegate }}; task = [attempt: {attempt}]; reads = {reads}"
+    return int(subprocess.check_output(["groovy", "-e", f"{script}; println(({closure})())"]))
+
+
+MINUTES = {
+    "slurm": slurm_minutes,
+    "htcondor": htcondor_minutes,
+    "snakemake": snakemake_minutes,
+    "nextflow": groovy_minutes,
+}
+
+
+@pytest.mark.parametrize("system", MINUTES)
+@pytest.mark.parametrize(
+    ("tiers", "expected"),
+    [
+        ("4h,12h,2d", [240, 720, 2880, 2880]),
+        ("80m,85m,90m,5h,6h", [80, 300, 360, 360]),
+        ("80m,90m,3h,4h", [80, 180, 240]),
+    ],
+)
+def test_a_retry_gets_a_tier_that_is_longer_than_the_last_and_long_enough(plan, system, tiers, expected):
+    result = plan(tasks(noise=0.01), system, "--tiers", tiers, "--size-of", "classify=reads")
+    assert 70 < exact_minutes(result["limits"][0], 10**9) < 80
+    assert [MINUTES[system](result, 10**9, n + 1) for n in range(len(expected))] == expected
+
+
+def test_the_backtest_reserves_the_next_tier_for_a_retry(plan):
+    table = pd.DataFrame({"task_type": "sort", "runtime_s": [60] * 19 + [4000]})
+    assert plan(table, "slurm", "--tiers", "1h,4h,2d")["backtest"]["reserved_h"] == 6 + 4
+
+
+@pytest.mark.parametrize("system", MINUTES)
+def test_no_size_gets_less_time_than_the_smallest_in_the_history(plan, system):
+    result = plan(tasks(power=2).query("input_bytes > 2e9"), system, "--size-of", "classify=reads")
+    assert MINUTES[system](result, 2, 1) == result["limits"][0]["lowest_s"] / 60 > 250
+
+
+def test_the_suggested_size_is_the_bytes_of_one_file_or_of_several(plan, tmp_path):
+    (suggestion,) = re.findall("'ALIGN=(.*)'", plan(tasks(), "nextflow")["warnings"][0])
+    result = plan(tasks(), "nextflow", "--size-of", f"classify={suggestion}")
+    assert not result["warnings"]
+    write_sparse(tmp_path / "reads.fq", 10**9)
+    path = f"java.nio.file.Paths.get('{tmp_path}/reads.fq')"
+    for reads, size_bytes in (path, 1e9), (f"[{path}, {path}]", 2e9), ("[]", 0):
+        assert groovy_minutes(result, reads, 1) == math.ceil(exact_minutes(result["limits"][0], size_bytes))
+
+
+@pytest.mark.parametrize(
+    "arguments", [["6GB"], ["6.5"], ["-1"], ["600\treads.fq"], [600, "reads.fq"], [600, 0], [600, "2nd"], [""]]
+)
+def test_the_shell_function_refuses_what_is_not_a_whole_number(plan, arguments):
+    outcome = shell_limit(plan(tasks(), "slurm"), "classify", *arguments)
+    assert (outcome.returncode, outcome.stdout) == (1, "")
+    assert outcome.stderr.startswith("time_limit: ")
+
+
+def test_a_size_in_the_users_own_unit_may_have_a_fraction(plan):
+    table = tasks()
+    result = plan(table.assign(data_size=table.pop("input_bytes") / 1e9), "slurm")
+    assert slurm_minutes(result, 1.5, 1) == math.ceil(exact_minutes(result["limits"][0], 1.5))
+    assert shell_limit(result, "classify", "1.5GB").returncode == 1
+
+
+def steady(count, seconds=600, status="ok", **columns):
+    runtime_s = seconds * np.exp(np.random.default_rng(count).normal(0, 0.1, count))
+    return pd.DataFrame({"task_type": "bwa", "runtime_s": runtime_s, "status": status, **columns})
+
+
+@pytest.mark.parametrize("status", ["running", "cancelled", "failed", "timeout"])
+@pytest.mark.parametrize(("finished", "stopped"), [(20, 30), (20, 4), (7, 3), (1000, 20)])
+def test_long_attempts_that_did_not_finish_raise_the_limit_within_reason(plan, status, finished, stopped):
+    result = plan(pd.concat([steady(finished), steady(stopped, status=status).assign(runtime_s=30_000)]), "slurm")
+    assert 30_000 < result["limits"][0]["highest_s"] < 300_000
+    assert f"({stopped} {status})" in result["warnings"][0]
+
+
+def test_an_unfinished_attempt_counts_if_it_ran_long_for_its_size_or_has_none(plan):
+    finished = tasks().assign(status="ok")
+    (usual,) = plan(finished, "slurm")["limits"]
+    for stopped in steady(20, 6000, "failed", input_bytes=1e8), steady(20, 100_000, "failed"):
+        (limit,) = plan(pd.concat([finished, stopped.assign(task_type="classify")]), "slurm")["limits"]
+        assert limit["lowest_s"] > 3 * usual["lowest_s"]
+
+
+def test_early_failures_change_nothing_and_one_hung_task_little(plan):
+    (usual,) = plan(steady(2000), "slurm")["limits"]
+    failing = plan(pd.concat([steady(2000), steady(500, 5, "failed")]), "slurm")
+    assert failing["limits"] == [usual]
+    assert "500 of bwa" in failing["warnings"][0]
+    hung = plan(pd.concat([steady(2000), steady(1, 10**6, "running")]), "slurm")
+    assert hung["limits"][0]["highest_s"] < 1.3 * usual["highest_s"]
+    assert "1 ran longer than the limit" in hung["warnings"][0]
+
+
+def test_a_time_out_without_a_runtime_counts_by_its_duration_and_other_gaps_are_told(tmp_path, cli):
+    steps = [{"seconds": 600, "duration": 630_000}] * 12
+    steps += [{"seconds": 0, "realtime": None, "status": "FAILED", "exit": 140, "duration": 14_400_000}] * 5
+    steps += [{"seconds": 0, "realtime": None, "status": "ABORTED", "exit": None}] * 2
+    trace = write_trace(tmp_path / "trace.txt", [step | {"process": "STAR", "tag": n} for n, step in enumerate(steps)])
+    trace.write_text(trace.read_text().replace(".0\t", "\t").replace(".0\n", "\n"))
+    result = cli("limits", trace, "--emit", "nextflow", "--json").json
+    assert result["limits"][0]["highest_s"] > 14_400
+    assert "5 time-outs without a runtime" in result["warnings"][1]
+    assert "2 attempts left out" in result["warnings"][2]
+
+
+def test_fewer_cores_and_a_limit_that_fails_too_often_are_warned_of(plan):
+    slow = steady(3, cores=1).assign(runtime_s=16_000)
+    warnings = plan(pd.concat([steady(60, 1000, cores=16), slow]), "slurm")["warnings"]
+    for text in "3 of 63 attempts ran longer", "at most 1 core", "3 of 19 later tasks timed out":
+        assert any(text in warning for warning in warnings)
+    assert not plan(pd.concat([steady(60, cores=16), steady(30, cores=1)]), "slurm")["warnings"]
+
+
+def test_a_task_stopped_before_the_limit_is_unknown_in_the_backtest(tmp_path, cli):
+    table = pd.concat([steady(17), steady(2, 300, "timeout"), steady(1, 9000, "timeout")])
+    table.to_parquet(tmp_path / "tasks.parquet")
+    assert "16.7% to 50.0% time out (2 unknown)" in cli("limits", tmp_path / "tasks.parquet", "--emit", "slurm").err
+
+
+def test_a_handful_of_tasks_has_no_backtest(plan):
+    assert plan(steady(9), "slurm")["backtest"]["tasks"] == 0
+
+
+def test_a_nextflow_selector_has_colons_where_the_log_has_dots(plan):
+    config = plan(pd.concat([tasks("RNA.QC.FASTQC"), tasks("RNA:QC:FASTQC", seed=1)]), "nextflow")["config"]
+    assert re.findall("withName: '(.*)'", config) == ["RNA:QC:FASTQC"]
+
+
+def test_an_error_names_its_real_cause():
+    with pytest.raises(rtp.Error, match=r"no task finished.*\(3 running\)"):
+        rtp.limits(steady(3, status="running"), "slurm")
+    with pytest.raises(rtp.Error, match="name them in task_type"):
+        rtp.limits(steady(3).drop(columns="task_type"), "slurm")
+
+
+def test_a_tier_needs_its_unit(cli):
+    assert "minutes or seconds" in cli("limits", SAMPLE_LOGS / "snakemake", "--emit", "slurm", "--tiers", "60,4h").err
+    with pytest.raises(rtp.Error, match="as in 240m"):
+        rtp.limits(tasks(), "slurm", tiers=["240"])
