@@ -3,6 +3,9 @@
 import re
 from functools import lru_cache
 
+REPLICATE = r"(?:rep(?:licate)?[-_]?|r)?\d{1,3}(?![^\W_])"
+"""How a sample's name ends, as in `WT_REP1` and `liver_2`."""
+
 _GAP = "\0"
 _SEPARATOR = r"[\s_.:,;/@#|=+-]"
 
@@ -77,6 +80,11 @@ def without_varying_parts(name: str) -> str:
     marked = _LAST_NUMBERS.sub(_without_counter, _EMPTY_BRACKETS.sub(_GAP, marked), count=1)
     stable = _GAPS.sub(_closed_gap, marked).strip()
     return stable if any(map(str.isalpha, stable)) else ""
+
+
+def without_part(name: str, part: str) -> str:
+    """The same, where these whole words are known to vary too."""
+    return without_varying_parts(re.sub(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", _GAP, name))
 
 
 def _without_counter(match: re.Match[str]) -> str:

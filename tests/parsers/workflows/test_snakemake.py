@@ -143,6 +143,45 @@ def test_rule_and_sample_are_read_off_plain_paths(tmp_path, pattern, samples):
 
 
 @pytest.mark.parametrize(
+    "samples",
+    [
+        [f"{condition}_REP{n}" for condition in ("WT", "KO", "TREAT") for n in (1, 2)],
+        [f"{condition}_{n}" for condition in ("control", "treated") for n in (1, 2, 3)],
+    ],
+)
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "benchmarks/{rule}/{sample}.tsv",
+        "benchmarks/{sample}/{rule}.tsv",
+        "benchmarks/{sample}.{rule}.benchmark.txt",
+        "benchmarks/{rule}_{sample}.tsv",
+        "benchmarks/{sample}_{rule}.txt",
+        "results/{sample}/{rule}/benchmark.txt",
+    ],
+)
+def test_a_condition_before_a_replicate_is_part_of_the_sample(tmp_path, pattern, samples):
+    seconds = {"bwa_mem": 600, "sort": 40}
+    for rule, (index, sample) in product(seconds, enumerate(samples)):
+        write(tmp_path, pattern.format(rule=rule, sample=sample), plain(seconds[rule] * (1 + index / 8)))
+    found = [(task["task_type"], task["tag"]) for task in parse(tmp_path)["workflow_tasks"]]
+    assert sorted(found) == sorted(product(seconds, samples))
+
+
+@pytest.mark.parametrize(
+    "seconds",
+    [
+        {"bwa_index": 30, "bwa_align": 600, "star_index": 90, "star_align": 900},
+        {"samtools_sort": 30, "samtools_index": 30, "picard_sort": 30},
+    ],
+)
+def test_rules_before_a_replicate_stay_apart(tmp_path, seconds):
+    for rule, n in product(seconds, (1, 2, 3)):
+        write(tmp_path, f"benchmarks/{rule}_rep{n}.tsv", plain(seconds[rule] + n))
+    assert {task["task_type"] for task in parse(tmp_path)["workflow_tasks"]} == set(seconds)
+
+
+@pytest.mark.parametrize(
     "types",
     [
         {"align_S1.txt": "align", "align_S2.txt": "align", "bwa_index.txt": "bwa_index"},

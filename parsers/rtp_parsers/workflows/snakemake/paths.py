@@ -3,9 +3,11 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 from statistics import fmean
+
+from ...names import REPLICATE
 
 _FIELD_END = re.compile(r"/|(?<!\d)\.|\.(?!\d)")
 _WORD_END = re.compile(r"[-_.=~ ]")
@@ -14,6 +16,13 @@ _TOOL_WITH_DIGIT = re.compile(r"[A-Za-z]{2,}\d(?:[a-z]{2,})?")
 _COUNTED = re.compile(r"(?:sample|chr|rep|replicate|lane|run|fold|batch|chunk|part|patient|seed)\d", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 _FEWEST_SAMPLES = 3
+# What stands before a replicate's number: all of its field, or else one word.
+_CONDITIONS = (
+    re.compile(rf"(?<![^/.])([^/.]+?)[-_]{REPLICATE}", re.IGNORECASE),
+    re.compile(rf"(?<![^\W_])([^\W_]+)[-_.]{REPLICATE}", re.IGNORECASE),
+)
+_SPREAD_OF_SAMPLES = 0.1
+"""The variance of log runtime that conditions may add, which is that of one taking nearly twice as long."""
 
 Fields = tuple[str, ...]
 
@@ -45,16 +54,47 @@ def _without_rule(column: Fields, rule: str) -> Fields:
 def guess_rules(runtimes: Mapping[str, float]) -> dict[str, str]:
     """A task type for each benchmark path: what is left without its varying parts, which may be nothing.
 
-    Nothing in `liver/align.tsv` says which word is the rule. It is taken to be the first, unless reading the paths
-    from their ends explains the runtimes far better.
+    The `TREAT` of `TREAT_REP1` is taken for part of a sample's name if the paths suggest it and the runtimes allow it.
     """
     numbered = _numbered_words(list(runtimes))
     fields = {path: _stable_fields(path, numbered) for path in runtimes}
+    rules = _likelier_rules(fields, runtimes)
+    for pattern in _CONDITIONS:
+        if shorter := _without_conditions(fields, pattern, numbered):
+            merged = _likelier_rules(fields | shorter, runtimes)
+            before, after = (_spread({path: found[path] for path in shorter}, runtimes) for found in (rules, merged))
+            if after <= 2 * (before if math.isfinite(before) else 0) + _SPREAD_OF_SAMPLES:
+                rules = merged
+                break
+    return {path: "/".join(rule) for path, rule in rules.items()}
+
+
+def _likelier_rules(fields: Mapping[str, Fields], runtimes: Mapping[str, float]) -> dict[str, Fields]:
+    """Nothing in `liver/align.tsv` says which word is the rule. It is taken to be the first, unless reading the paths
+    from their ends explains the runtimes far better."""
     forwards = _rules(fields)
     backwards = _rules({path: parts[::-1] for path, parts in fields.items()})
     if _spread(backwards, runtimes) < _spread(forwards, runtimes) / 2:
-        forwards = {path: rule[::-1] for path, rule in backwards.items()}
-    return {path: "/".join(rule) for path, rule in forwards.items()}
+        return {path: rule[::-1] for path, rule in backwards.items()}
+    return forwards
+
+
+def _without_conditions(paths: Iterable[str], pattern: re.Pattern[str], numbered: set[str]) -> dict[str, Fields]:
+    """The fields of the paths that name a condition, without it.
+
+    Conditions take turns in one place, and either do so under several rules, or one of them is plainly an id.
+    """
+    labels: defaultdict[Fields, dict[str, str]] = defaultdict(dict)
+    for path in paths:
+        if (match := pattern.search(path)) and any(rest := _stable_fields(pattern.sub("0", path, 1), numbered)):
+            labels[rest][path] = match[1]
+    turns = {rest: set(own.values()) for rest, own in labels.items() if len(set(own.values())) > 1}
+    rules_with = Counter(label for taking in turns.values() for label in taking)
+    conditions = {label for label, count in rules_with.items() if count > 1}
+    for taking in turns.values():
+        if not all(any(_stable_fields(label, numbered)) for label in taking):
+            conditions |= taking
+    return {path: rest for rest, own in labels.items() for path, label in own.items() if label in conditions}
 
 
 def _numbered_words(paths: list[str]) -> set[str]:
