@@ -7,7 +7,9 @@ from ..errors import ParseError
 from .cells import MISSING
 from .numbers import decimal_mark, is_number, to_number
 
-_UNIT = re.compile(r"[(\[].+[)\]]|[mµu]?s|secs?|seconds|mins?|minutes|h|hrs?|hours|[kmgt]i?b|bytes|%", re.IGNORECASE)
+_PLAINLY_UNIT = re.compile(r"[(\[].+[)\]]|seconds|minutes|hours|bytes", re.IGNORECASE)
+_UNIT = re.compile(rf"{_PLAINLY_UNIT.pattern}|[mµu]?s|secs?|mins?|h|hrs?|[kmgt]i?b|%", re.IGNORECASE)
+_UNIT_AT_END = re.compile(r" ?(?:[kmgt]i?b|m?s|min|h)$", re.IGNORECASE)
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|average|avg|mean):?", re.IGNORECASE)
 
 
@@ -15,10 +17,14 @@ def refuse_units(columns: dict[str, list[str]], line: int) -> None:
     """Skipping the row would turn minutes into seconds, and keeping it would turn numbers into text."""
     if any(is_number(cells[0]) for cells in columns.values()):
         return
+    only_units = all(cells[0] in MISSING or _UNIT.fullmatch(cells[0]) for cells in columns.values())
     for name, (first, *rest) in columns.items():
         values = [cell for cell in rest if cell not in MISSING]
-        if _UNIT.fullmatch(first) and values and all(map(is_number, values)):
-            raise ParseError(f"line {line} holds units, such as {first!r} for {name!r}. Remove that row")
+        if _UNIT.fullmatch(first) and values:
+            # Above text, `S` or `min` may well be a value, so more is asked of the row.
+            stands_out = only_units and _PLAINLY_UNIT.fullmatch(first) and not any(map(_UNIT.fullmatch, values))
+            if stands_out or all(is_number(_UNIT_AT_END.sub("", cell)) for cell in values):
+                raise ParseError(f"line {line} holds units, such as {first!r} for {name!r}. Remove that row")
 
 
 def ends_in_totals(columns: dict[str, list[str]]) -> bool:

@@ -25,11 +25,18 @@ STATUSES = {
 
 _NO_EXIT_CODE = 2**31 - 1
 _HASH_IN_WORKDIR = re.compile(r"/([0-9a-f]{2}/[0-9a-f]{6})[0-9a-f]{24}/?$")
+_BEFORE_LABEL = re.compile(r"\s\(")
 _SIZE_COLUMNS = ("input_bytes", "data_size")
 
 
 def process_of(fields: Fields) -> str:
-    return fields.get("process") or fields.get("name", "").partition(" (")[0]
+    return fields.get("process") or _process_and_label(fields)[0]
+
+
+def _process_and_label(fields: Fields) -> tuple[str, str]:
+    """A trace that passed through a web page or a spreadsheet may have other kinds of space."""
+    process, *label = _BEFORE_LABEL.split(fields.get("name", ""), maxsplit=1)
+    return process.rstrip(), "".join(label).removesuffix(")")
 
 
 def is_usable(fields: Fields, needs_status: bool = True) -> bool:
@@ -131,6 +138,6 @@ def _times(fields: Fields) -> tuple[int | None, int | None, int | None]:
 
 def _tag_in_name(fields: Fields) -> str | None:
     """A task without a tag has its index in the brackets instead, which is never above its id."""
-    label = fields.get("name", "").partition(" (")[2].removesuffix(")")
+    label = _process_and_label(fields)[1]
     index = whole(label) if label.isdecimal() and not label.startswith("0") else None
     return None if index and index <= (whole(fields.get("task_id")) or index) else label or None
