@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,14 @@ from rtp_parsers.tabular import column_key
 
 from .errors import Error
 from .models.data import BENCH_PREFIX, CORES, DATA_SIZE, Floats, Labels
+from .models.evidence import Evidence
+from .names import plain
 from .units import SECONDS_IN, listed, parse_duration, parse_size
 
 RUNTIME = "runtime_s"
 HOST = "host"
+SIZE = "size"
+SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "id")
 RUNTIME_UNITS = {f"runtime_{unit}": SECONDS_IN[unit] for unit in ("s", "ms", "min", "h")}
 
 _SYNONYMS = {
@@ -52,6 +56,11 @@ def has_role(name: str) -> bool:
     return name in (CORES, DATA_SIZE, *RUNTIME_UNITS) or name.startswith(BENCH_PREFIX)
 
 
+def means_data_size(given: Collection[str], evidence: Evidence) -> bool:
+    """Whether a case's `size` is what `--size` gives, as the heading of rtp's own output suggests."""
+    return SIZE in given and DATA_SIZE not in given and SIZE not in (*evidence.numbers, *evidence.labels)
+
+
 def as_numbers(name: str, values: NDArray[Any], where: Where) -> Floats:
     """Gaps are NaN. Sizes and runtimes may carry units, and a value that its role rules out is named by row."""
     if values.dtype.kind in "biuf":
@@ -82,7 +91,7 @@ def holds_bytes(header: str, sizes: NDArray[Any], where: Where) -> bool:
 
 
 def as_labels(values: NDArray[Any]) -> Labels:
-    return np.array([as_label(value) for value in values.tolist()], dtype=np.str_)
+    return np.array([plain(as_label(value)) for value in values.tolist()], dtype=np.str_)
 
 
 def as_label(value: object) -> str:

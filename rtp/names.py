@@ -1,10 +1,19 @@
 """Finding a group or machine by the name that a user typed."""
 
 import difflib
+import re
+import unicodedata
 from collections.abc import Collection
 
 from .errors import Error
 from .units import listed
+
+_SPACE = re.compile(r"\s")
+
+
+def plain(name: str) -> str:
+    """One spelling for names that look the same: macOS writes an accent apart from its letter, and spaces vary."""
+    return name if name.isascii() else _SPACE.sub(" ", unicodedata.normalize("NFC", name))
 
 
 def resolve(name: str | None, names: Collection[str], what: str = "application or task type") -> str:
@@ -15,9 +24,9 @@ def resolve(name: str | None, names: Collection[str], what: str = "application o
         raise Error(f"name the {what}: {listed(sorted(names), 10)}")
     if name in names:
         return name
-    typed = name.casefold()
-    matches = [known for known in names if known.casefold() == typed] or [
-        known for known in names if known.casefold().endswith((f"/{typed}", f":{typed}", f".{typed}"))
+    typed = plain(name).casefold()
+    matches = [known for known in names if plain(known).casefold() == typed] or [
+        known for known in names if plain(known).casefold().endswith((f"/{typed}", f":{typed}", f".{typed}"))
     ]
     if len(matches) == 1:
         return matches[0]

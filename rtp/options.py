@@ -1,19 +1,28 @@
 """The choices that a user makes about what to learn from, and how."""
 
-from collections.abc import Mapping, Sequence
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 from .errors import Error
-from .filesystem import PathLike, located
+from .filesystem import PathLike, locate
 from .models import registry
 from .models.contract import FeatureSet
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MetaTable: TypeAlias = "PathLike | pd.DataFrame"
+MetaTables: TypeAlias = "MetaTable | Sequence[MetaTable]"
 
 
 @dataclass(frozen=True)
 class HistoryOptions:
     """What to learn from."""
 
-    meta: Sequence[PathLike] = ()
+    meta: Sequence[MetaTable] = ()
     """Tables whose columns are joined to the runs."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """From our names to those of a table, as in `{"cores": "nContainers"}`."""
@@ -27,7 +36,7 @@ class HistoryOptions:
     @classmethod
     def of(
         cls,
-        meta: PathLike | Sequence[PathLike],
+        meta: MetaTables,
         columns: Mapping[str, str] | None,
         attributes: Sequence[str] | None,
         ignore: Sequence[str],
@@ -35,7 +44,7 @@ class HistoryOptions:
     ) -> "HistoryOptions":
         """From a caller's arguments, where one item may stand for a list of it."""
         chosen = None if attributes is None else _several(attributes)
-        return cls(located(meta), columns or {}, chosen, _several(ignore), _several(groups))
+        return cls(_tables(meta), columns or {}, chosen, _several(ignore), _several(groups))
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,24 @@ class TrainingOptions:
             raise Error(f"the feature sets are reduced and full; got {self.features!r}")
         if not 0 <= self.seed < 2**31:
             raise Error(f"a seed is a whole number from 0 to {2**31 - 1}; got {self.seed}")
+
+
+def _tables(meta: object) -> list[MetaTable]:
+    is_one = isinstance(meta, str | Mapping) or _is_frame(meta)
+    tables: list[MetaTable] = []
+    for table in meta if isinstance(meta, Iterable) and not is_one else [meta]:
+        if isinstance(table, str | os.PathLike):
+            tables.append(locate(table))
+        elif _is_frame(table):
+            tables.append(table)
+        else:
+            raise Error(f"meta is a table's path, a pandas DataFrame, or a list of them; got {type(table).__name__}")
+    return tables
+
+
+def _is_frame(table: object) -> "TypeGuard[pd.DataFrame]":
+    """Without importing pandas, which a saved model does not need."""
+    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
 
 
 def _several(items: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """The models of all groups together: asking them, saving them and loading them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -33,10 +33,16 @@ class Predictor:
     notes: list[str] = field(default_factory=list)
     """What training left out, and why. They are not saved."""
 
-    def predict(self, frame: "pd.DataFrame", *, confidence: float = DEFAULT_CONFIDENCE) -> "pd.DataFrame":
+    def predict(
+        self,
+        frame: "pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]]",
+        *,
+        confidence: float = DEFAULT_CONFIDENCE,
+    ) -> "pd.DataFrame":
         """For each row, in order: `predicted_s`, the interval `low_s` to `high_s`, `name`, `method` and `warnings`.
 
-        Rows name their group in `app` or `task_type`, unless there is only one.
+        Rows name their group in `app` or `task_type`, unless there is only one. Columns of file paths give sizes.
+        A dict holds one case or whole columns, and a list of dicts holds rows.
         """
         from .batch import predict_frame
 

@@ -53,8 +53,8 @@ def _saved(path: str, history: HistoryOptions, training: TrainingOptions) -> Pre
     for table in history.meta:
         from ..history.meta import read_meta
 
-        machines = read_meta(locate(table), history.columns).machines
-        if not machines:
-            raise Error(f"{shown(locate(table))}: with a saved model, --meta only adds machines (host and bench_*)")
-        predictor.machines |= machines
+        meta = read_meta(table, history.columns)
+        if not meta.machines:
+            raise Error(f"{meta.table.origin}: with a saved model, --meta only adds machines (host and bench_*)")
+        predictor.machines |= meta.machines
     return predictor

@@ -1,13 +1,14 @@
 """`rtp predict`"""
 
 import math
+import posixpath
 from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
 
-from ..columns import HOST, as_label
+from ..columns import HOST, SIZE, as_label, means_data_size
 from ..csv_text import csv_text
 from ..errors import Error
 from ..filesystem import locate
@@ -84,17 +85,24 @@ def _from_table(
     confidence: float,
 ) -> tuple[Predictor, list[Row], list[str]]:
     """Also returns the table's columns of text, which tell its rows apart."""
-    from ..batch import named_groups, predict_table, read_cases
+    from ..batch import named_groups, predict_sheet, sheet_for
+    from ..cases import read_cases
 
     if any(len(values) > 1 for values in given.values()):
         raise Error("with --table, --cores and --size take one value each; put the others in the table")
     fixed = {key: values[0] for key, values in given.items()} | ({"group": name} if name else {})
-    table, notes = read_cases(locate(path), history.columns, fixed)
+    table = read_cases(locate(path), history.columns, fixed)
     predictor = predictor_from(source, named_groups(table), history, training)
-    warn(notes)
-    answers = predict_table(predictor, table.renamed(predictor.columns), confidence)
-    extra = table.frame.drop(columns=[*answers.columns, "app", "task_type", "group", "workflow"], errors="ignore")
-    extra = extra.select_dtypes(exclude="datetime")
+    sheet = sheet_for(predictor, table.renamed(predictor.columns), posixpath.dirname(locate(path))).one_row_per_case()
+    warn(sheet.notes)
+    answers = predict_sheet(predictor, sheet, confidence)
+    frame = sheet.table.frame
+    shown = [*answers.columns, "app", "task_type", "group", "workflow"]
+    if all(means_data_size(frame.columns, predictor.groups[name].evidence) for name in set(answers["name"])):
+        shown.append(SIZE)
+    # The table's own headers stay, also where the model knows them by other names.
+    own = dict(zip(table.renamed(predictor.columns).frame.columns, table.frame.columns, strict=True))
+    extra = frame.rename(columns=own).drop(columns=shown, errors="ignore").select_dtypes(exclude="datetime")
     labels = [column for column in extra.columns if extra[column].dtype == object][:2]
     return predictor, list(extra.join(answers).to_dict("records")), labels  # type: ignore[arg-type]
 
@@ -103,7 +111,14 @@ def _show(predictor: Predictor, rows: list[Row], labels: list[str], confidence: 
     groups = [predictor.groups[name] for name in dict.fromkeys(row["name"] for row in rows)]
     if len(groups) == 1:
         say(f"{groups[0].name}: {groups[0].model.method}, from {counted(groups[0].evidence.n_runs, 'run')}\n")
-    headers = ["name", *labels, "cores", "size", "runtime", f"{100 * confidence:g}% interval"]
+    headers = [
+        "name",
+        *labels,
+        "cores",
+        DATA_SIZE if SIZE in labels else SIZE,
+        "runtime",
+        f"{100 * confidence:g}% interval",
+    ]
     cells = [
         [
             row["name"] if len(groups) > 1 else "",

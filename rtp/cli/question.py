@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..columns import HOST, standard_names
+from ..columns import HOST, SAMPLE_COLUMNS, SIZE, means_data_size, standard_names
 from ..models.data import CORES, DATA_SIZE, Cases
+from ..models.evidence import Evidence
 from ..models.group import GroupModel
 from ..names import resolve
 from ..predictor import Predictor
@@ -20,12 +21,10 @@ def cases_from_flags(
     """Every combination of the values, and a warning for each that the model has no use for."""
     values = dict(zip(standard_names(given, predictor.columns), given.values(), strict=True))
     evidence = group.evidence
+    if means_data_size(values, evidence):
+        values[DATA_SIZE] = values.pop(SIZE)
     known = {CORES, DATA_SIZE, *evidence.numbers, *evidence.labels}
-    warnings = [
-        f"{name} is not an attribute of this model, and has no effect; it has {listed(evidence.varied, 10) or 'none'}"
-        for name in values
-        if name not in known and name != HOST
-    ]
+    warnings = [_without_effect(name, evidence) for name in values if name not in known and name != HOST]
     if HOST in values:
         machines = {*predictor.machines, *evidence.labels.get(HOST, ())}
         values[HOST] = [resolve(host, machines, "machine") for host in values[HOST]]
@@ -35,3 +34,10 @@ def cases_from_flags(
     combinations = list(product(*values.values()))
     columns = {name: np.array([row[index] for row in combinations], object) for index, name in enumerate(values)}
     return predictor.cases(group, len(combinations), columns, lambda row: "on the command line"), warnings
+
+
+def _without_effect(name: str, evidence: Evidence) -> str:
+    remedy = f"it has {listed(evidence.varied, 10) or 'none'}"
+    if name in (*SAMPLE_COLUMNS, "tag") and DATA_SIZE in evidence.varied:
+        remedy = "give the sample's size with --size, or its sample sheet to `rtp predict --table`"
+    return f"{name} is not an attribute of this model, and has no effect; {remedy}"

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..units import counted, listed
 from .frames import UserTable
 
 _LOOKS_LIKE_A_FILE = re.compile(r"[^\s,;]*[^\s,;/]\.[A-Za-z][A-Za-z0-9]{0,7}|.*/.*")
+_NUMBER = re.compile(r"_?\d+")
 _NAMES_AND_IDS = ("app", "app_id", "app_name", "group", "host", "machine_type", "tag", "task_type", "workflow")
 
 Files = dict[str, float]
@@ -23,22 +24,42 @@ def take_file_sizes(table: UserTable, folder: str) -> tuple[list[Files] | None, 
 
     Relative paths are tried from `folder`, which is the table's own, and then from the working folder.
     """
-    rows: list[Files] = [{} for _ in range(len(table.frame))]
+    frame = table.frame
+    texts = [name for name in frame.columns if frame[name].dtype == object and name not in _NAMES_AND_IDS]
+    distinct = {name: sorted(set(frame[name].dropna())) for name in texts if frame[name].notna().any()}
+    sizes = {
+        name: {path: _size(path, folder) for path in paths}
+        for name, paths in distinct.items()
+        if all(isinstance(path, str) and _LOOKS_LIKE_A_FILE.fullmatch(path) for path in paths)
+    }
+    found = [name for name in sizes if not np.isnan(list(sizes[name].values())).all()]
+    # Leaving out the other half of a pair, because none of its files is there, would halve the size.
+    mates = [name for name in distinct if any(_are_mates(name, other, distinct) for other in found)]
+    sizes |= {name: {path: _size(str(path), folder) for path in distinct[name]} for name in mates if name not in sizes}
+    rows: list[Files] = [{} for _ in range(len(frame))]
     notes = []
-    for name in list(table.frame.columns):
-        paths = table.frame[name]
-        distinct = sorted(set(paths.dropna())) if paths.dtype == object and name not in _NAMES_AND_IDS else []
-        if not distinct or not all(map(_LOOKS_LIKE_A_FILE.fullmatch, distinct)):
-            continue
-        sizes = {path: _size(path, folder) for path in distinct}
-        missing = [path for path, size in sizes.items() if np.isnan(size)]
-        if missing and (len(missing) < len(distinct) or "/" in missing[0] or re.search("file|path|fast|read", name)):
+    for name, size_of in sizes.items():
+        missing = [path for path, size in size_of.items() if np.isnan(size)]
+        if missing and (name in mates or "/" in missing[0] or re.search("file|path|fast|read", name)):
             notes.append(f"{table.origin}: {counted(len(missing), 'file')} in {name} not found: {listed(missing, 3)}")
-        if len(missing) < len(distinct):
-            for files, path in zip(rows, paths, strict=True):
-                files.update({path: sizes[path]} if path in sizes else {})
-            del table.frame[name]
+        if name in mates:
+            for files, path in zip(rows, frame.pop(name), strict=True):
+                files.update({path: size_of[path]} if path in size_of else {})
     return (rows if any(rows) else None), notes
+
+
+def _are_mates(name: str, other: str, paths: Mapping[str, list[str]]) -> bool:
+    """Whether two columns hold the same kind of file, as `fastq_1` and `fastq_2` or `forward` and `reverse` do."""
+    if _NUMBER.sub("", name) == _NUMBER.sub("", other):
+        return True
+    ours, theirs = ({posixpath.basename(str(path)) for path in paths[column]} for column in (name, other))
+    kinds = set(map(_kind_of_file, ours))
+    only_names_them = theirs.issuperset(paths[name])
+    return "" not in kinds and kinds <= set(map(_kind_of_file, theirs)) and not only_names_them
+
+
+def _kind_of_file(path: str) -> str:
+    return posixpath.splitext(path.removesuffix(".gz"))[1]
 
 
 def total_bytes(rows: Iterable[Files]) -> float:

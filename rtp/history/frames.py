@@ -1,8 +1,8 @@
 """A user's table as a DataFrame with our column names, in which each column is floats, times or text."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,11 +22,9 @@ from ..filesystem.base import failing_as
 from ..models.data import DATA_SIZE
 from ..store.finding import find_files
 from ..units import listed
+from .dates import compact_times, times_if_epoch, times_if_iso
 
 _ALWAYS_TEXT = {"app", "task_type", "workflow", "group", "host", "status", "sample", "tag"}
-_MOMENT_NAME = re.compile(r"((start|begin|submit|end|finish|complete)(t?e?d)?_?)?(time|date|timestamp|at)?(_m?s)?")
-_EPOCH_S = (1e9, 4e9)
-"""From 2001 to 2096."""
 
 Keep = Callable[[str], bool]
 
@@ -49,7 +47,10 @@ class UserTable:
         return replace(self, frame=self.frame.set_axis(standard_names(self.frame.columns, mapping), axis=1))
 
 
-def read_user_table(path: str, mapping: Mapping[str, str], keep: Keep = lambda name: True) -> UserTable:
+def read_user_table(
+    path: str, mapping: Mapping[str, str], keep: Keep = lambda name: True, *, if_dates: Keep = lambda name: False
+) -> UserTable:
+    """Reads the columns to `keep`, and of those in `if_dates` the ones that turn out to hold dates."""
     files = [file for file in find_files([path]) if file.path == path or file.name.endswith(".parquet")]
     if not files:
         raise Error(f"{shown(path)}: a table is a CSV, TSV or Parquet file, or a folder of Parquet files")
@@ -57,10 +58,12 @@ def read_user_table(path: str, mapping: Mapping[str, str], keep: Keep = lambda n
         with failing_as(f"{shown(path)}: cannot be read"):
             if files[0].head().startswith(b"PAR1"):
                 frame = pd.concat(map(_read_parquet, files), ignore_index=True)
-                return as_user_table(frame.set_axis(frame.index + 1), mapping, keep, shown(path))
+                return as_user_table(frame.set_axis(frame.index + 1), mapping, keep, shown(path), if_dates=if_dates)
             table = read_table(files[0])
             headers = _kept_headers(table.names, mapping, keep, shown(path))
             columns = {name: _text_column(table, header, name) for name, header in headers.items()}
+            others = _kept_headers(table.names, mapping, lambda name: if_dates(name) and not keep(name), shown(path))
+            columns |= _only_dates(others, partial(_text_column_if_clear, table))
     except (ParseError, pa.ArrowException) as error:
         raise Error(f"{shown(path)}: {error}") from error
     return _checked(
@@ -69,11 +72,18 @@ def read_user_table(path: str, mapping: Mapping[str, str], keep: Keep = lambda n
 
 
 def as_user_table(
-    frame: pd.DataFrame, mapping: Mapping[str, str], keep: Keep = lambda name: True, origin: str = "the table"
+    frame: pd.DataFrame,
+    mapping: Mapping[str, str],
+    keep: Keep = lambda name: True,
+    origin: str = "the table",
+    *,
+    if_dates: Keep = lambda name: False,
 ) -> UserTable:
     headers = _kept_headers(list(frame.columns), mapping, keep, origin)
     columns = {name: _frame_column(frame[header], name) for name, header in headers.items()}
     scalars = {name: values for name, values in columns.items() if values is not None}
+    others = _kept_headers(list(frame.columns), mapping, lambda name: if_dates(name) and not keep(name), origin)
+    scalars |= _only_dates(others, lambda header, name: _frame_column(frame[header], name))
     return _checked(
         scalars,
         headers,
@@ -144,25 +154,27 @@ def _frame_column(column: "pd.Series[Any]", name: str) -> NDArray[Any] | None:
     if column.dtype == object and not all(map(pd.api.types.is_scalar, column)):
         return None
     text = texts(column)
-    return text if name in _ALWAYS_TEXT else _times_if_possible(numbers_if_possible(text))
+    return text if name in _ALWAYS_TEXT else times_if_iso(numbers_if_possible(text))
 
 
-def _times_if_possible(values: NDArray[Any]) -> NDArray[Any]:
-    """ISO dates that pandas was not told to parse."""
-    if values.dtype != object or not pd.Series(values).dropna().str.match(r"\d{4}-\d\d-\d\d([T ]|$)").all():
-        return values
-    times = pd.to_datetime(pd.Series(values), format="ISO8601", utc=True, errors="coerce")
-    return times.dt.tz_localize(None).to_numpy() if times.count() == pd.notna(values).sum() else values
+def _only_dates(headers: Mapping[str, Any], read: Callable[[Any, str], NDArray[Any] | None]) -> dict[str, NDArray[Any]]:
+    dates = {}
+    for name, header in headers.items():
+        values = read(header, name)
+        if values is not None and values.dtype.kind == "f":
+            values = times_if_epoch(name, values)
+        if values is not None and (values.dtype.kind == "M" or compact_times(name, values) is not None):
+            dates[name] = values
+    return dates
 
 
-def _times_if_epoch(name: str, numbers: NDArray[Any]) -> NDArray[Any]:
-    """Seconds or milliseconds since 1970, as `date +%s` and most programs write them."""
-    known = numbers[~np.isnan(numbers)]
-    if _MOMENT_NAME.fullmatch(name) and len(known):
-        for per_second in (1, 1000):
-            if _EPOCH_S[0] <= known.min() / per_second and known.max() / per_second <= _EPOCH_S[1]:
-                return np.asarray(numbers * (1000 / per_second)).astype("datetime64[ms]")
-    return numbers
+def _text_column_if_clear(table: Table, header: str, name: str) -> NDArray[Any] | None:
+    """Unclear numbers that nobody asked for are no fault. Unclear dates are, since they order the rows."""
+    try:
+        table.decimal_mark(header)
+    except ParseError:
+        return None
+    return _text_column(table, header, name)
 
 
 def _checked(columns: dict[str, NDArray[Any]], headers: Mapping[str, Any], table: UserTable) -> UserTable:
@@ -170,6 +182,6 @@ def _checked(columns: dict[str, NDArray[Any]], headers: Mapping[str, Any], table
         table.size_in_bytes = holds_bytes(str(headers[DATA_SIZE]), columns[DATA_SIZE], table.where)
     for name, values in columns.items():
         if has_role(name) or values.dtype.kind == "f":
-            columns[name] = _times_if_epoch(name, as_numbers(name, values, table.where))
+            columns[name] = times_if_epoch(name, as_numbers(name, values, table.where))
     table.frame = frame_of(columns, len(table.row_names))
     return table

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import Error
 from ..filesystem import filesystem_of, locate
+from ..names import plain
 from .types import Observations
 
 BY_FOLDER = "folder"
@@ -17,6 +18,8 @@ _MATCHED = ["group", "app_name", "task_type", "source"]
 
 def regroup(sources: Sequence[Observations], rules: Sequence[str]) -> list[str]:
     """Applies the rules in order, and returns a note for each that matched nothing."""
+    for source in sources:
+        source.facts["group"] = source.facts["group"].map(plain).astype(object)
     notes = []
     for rule in rules:
         name, _, pattern = rule.partition("=")
@@ -33,8 +36,9 @@ def _by_pattern(source: Observations, name: str, pattern: str) -> bool:
     matched = pd.Series(False, facts.index)
     for column in facts.columns.intersection(_MATCHED):
         spelled = locate(pattern) if column == "source" and "/" in pattern and pattern[0] != "*" else pattern
-        matched |= facts[column].isin([text for text in facts[column].dropna().unique() if fnmatchcase(text, spelled)])
-    facts.loc[matched, "group"] = name
+        distinct = facts[column].dropna().unique()
+        matched |= facts[column].isin([text for text in distinct if fnmatchcase(plain(text), plain(spelled))])
+    facts.loc[matched, "group"] = plain(name)
     return bool(matched.any())
 
 
@@ -43,7 +47,7 @@ def _by_folder(source: Observations) -> bool:
     facts = source.facts
     if "source" not in facts:
         return False
-    names = {path: posixpath.basename(_folder(path, source)) for path in facts["source"].unique()}
+    names = {path: plain(posixpath.basename(_folder(path, source))) for path in facts["source"].unique()}
     folders = facts["source"].map(names)
     facts["group"] = folders if source.kind == "spark" else folders + "/" + facts["task_type"]
     return True

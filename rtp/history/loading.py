@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -20,11 +20,13 @@ from ..spark.frames import SparkFrame, collect_table
 from ..spark.scratch import scratch_store
 from ..store.extraction import Extraction, extract_with
 from ..units import counted, listed
+from .dates import is_date_name
 from .frames import UserTable, as_user_table, check_columns, read_user_table
 from .grouping import regroup
-from .meta import Meta, join_meta, read_meta
+from .meta import Meta, join_meta, read_metas
 from .outcomes import STATUS_COLUMNS
 from .provenance import add_provenance
+from .samples import split_type_hints
 from .selection import add_requested, choose_attributes, matches
 from .spark_runs import compare_within_groups, observe_spark_runs
 from .table import DESCRIPTIVE, observe_table
@@ -45,11 +47,14 @@ class HistoryReader:
     store_for_logs: Callable[[], str]
     _notes: list[str] = field(default_factory=list)
 
-    def read(self) -> History:
+    def read(self, shared: Sequence[Meta] | None = None) -> History:
+        """Tables `shared` with another history stand in for the options', and their owner reports unmatched rows."""
         self._notes = []
         tables, stores = self._tables_and_stores()
-        metas = [read_meta(locate(path), self.options.columns) for path in self.options.meta]
-        found = (observe(store) for store in stores for observe in (observe_spark_runs, observe_workflow_tasks))
+        metas = read_metas(self.options) if shared is None else shared
+        samples = {sample for meta in metas for sample in meta.samples}
+        observers = observe_spark_runs, partial(observe_workflow_tasks, samples=samples)
+        found = (observe(store) for store in stores for observe in observers)
         stored = [source for source in found if source]
         in_logs = {name for source in stored for name in map_parameters(source, self.options.columns)}
         check_columns(set(self.options.columns.values()) - in_logs, [*tables, *(meta.table for meta in metas)])
@@ -58,10 +63,13 @@ class HistoryReader:
             raise Error(f"{self._described()} holds no run")
         machines = {host: scores for store in stores for host, scores in stored_machines(store).items() if scores}
         self._enrich(sources, metas, machines)
+        if shared is None:
+            self._notes += [note for meta in metas for note in meta.unmatched]
         groups = self._grouped(sources)
         hints = sorted({hint for store in stores for hint in stored_hints(store)})
         if any(meta.gives_sizes for meta in metas):
             hints = [hint for hint in hints if "--meta" not in hint]
+        hints += [hint for source in stored if source.kind == "task" for hint in split_type_hints(source.facts)]
         notes = [*(note for source in sources for note in source.notes), *self._notes]
         return History(groups, machines, notes, hints, stores, self.options.columns)
 
@@ -71,12 +79,14 @@ class HistoryReader:
         return ", ".join(map(shown, located(self.source)))
 
     def _tables_and_stores(self) -> tuple[list[UserTable], list[str]]:
-        mapping = self.options.columns
+        mapping, needed, allowed = self.options.columns, self._is_needed, self._is_allowed
         if isinstance(self.source, pd.DataFrame | SparkFrame):
-            paths, tables = {}, [as_user_table(self._in_memory(self.source), mapping, self._is_needed)]
+            paths, tables = {}, [as_user_table(self._in_memory(self.source), mapping, needed, if_dates=allowed)]
         else:
             paths = {path: kind_of(path) for path in located(self.source)}
-            tables = [read_user_table(path, mapping, self._is_needed) for path in paths if paths[path] == "table"]
+            tables = [
+                read_user_table(path, mapping, needed, if_dates=allowed) for path in paths if paths[path] == "table"
+            ]
         if models := [path for path, kind in paths.items() if kind == "model"]:
             raise Error(f"{shown(models[0])} is a model, and this needs the runs: give logs, a store or a table")
         stores = [path for path, kind in paths.items() if kind == "store"]
@@ -88,14 +98,20 @@ class HistoryReader:
     def _in_memory(self, frame: pd.DataFrame | SparkFrame) -> pd.DataFrame:
         if isinstance(frame, pd.DataFrame):
             return frame
-        collected, notes = collect_table(frame, self.options.columns, self._is_needed)
+        collected, notes = collect_table(frame, self.options.columns, self._is_worth_collecting)
         self._notes += notes
         return collected
 
+    def _is_allowed(self, column: str) -> bool:
+        return not matches(column, self.options.ignore)
+
+    def _is_worth_collecting(self, column: str) -> bool:
+        return self._is_needed(column) or (self._is_allowed(column) and is_date_name(column))
+
     def _is_needed(self, column: str) -> bool:
-        """A column that is not needed is not read, so nothing in it can be in the way."""
+        """A column that is not needed is read only for dates, so nothing else in it can be in the way."""
         attributes = self.options.attributes
-        if matches(column, self.options.ignore):
+        if not self._is_allowed(column):
             return False
         essential = has_role(column) or column in (*DESCRIPTIVE, *STATUS_COLUMNS, *DAG_FEATURES, HOST, "started_at")
         return attributes is None or essential or matches(column, [*attributes, *self.options.columns])
@@ -104,7 +120,7 @@ class HistoryReader:
         for source in sources:
             _add_benchmarks(source, machines)
         for meta in metas:
-            self._notes += meta.notes + join_meta(meta, sources)
+            self._notes += meta.notes + join_meta(meta, sources, self._described())
             for host, scores in meta.machines.items():
                 machines[host] = machines.get(host, {}) | scores
         for source in sources:

@@ -1,31 +1,33 @@
 """Joining a user's own columns to the runs, on a key that the two share."""
 
 import posixpath
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from ..columns import HOST
+from ..columns import HOST, SAMPLE_COLUMNS
 from ..errors import Error
+from ..filesystem import locate
 from ..models.data import BENCH_PREFIX, DATA_SIZE
+from ..names import plain
+from ..options import HistoryOptions, MetaTable
 from ..units import counted, listed
+from .dates import compact_dates
 from .file_sizes import Files, take_file_sizes, total_bytes
-from .frames import UserTable, read_user_table, texts
+from .frames import UserTable, as_user_table, read_user_table, texts
 from .outcomes import is_after_run
+from .samples import sample_within
 from .types import Machines, Observations
 
 _IDENTIFYING = ("app_id", "run_id", "app_name", "tag", "name", "native_id", HOST)
+_OF_ONE_RUN = ["app_id", "native_id"]
 _GROUPING = ("group", "app", "task_type")
-SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "id")
 SAMPLE_GROUP = "sample_group"
 """A sample sheet's `group`, such as treated or control: an attribute, and no group of tasks."""
 _TAG_COLUMNS = (*SAMPLE_COLUMNS, "array_index", "array_task_id", "index")
 _SAMPLE_BYTES = "sample_bytes"
-_WORD = re.compile(r"[^\W_]+")
-_MOST_WORDS = 16
 
 Key = tuple[str, ...]
 
@@ -35,6 +37,29 @@ class Meta:
     table: UserTable
     files: list[Files] | None
     notes: list[str]
+    matched: set[int] = field(default_factory=set)
+    """The rows that have been joined to a run so far."""
+    keys: list[str] = field(default_factory=list)
+    """The columns of the last join."""
+
+    @property
+    def samples(self) -> set[str]:
+        """Their names, if this is a sample sheet. An `id` alone could be anything's."""
+        columns = [name for name in SAMPLE_COLUMNS if name in self.table.frame and (name != "id" or self.files)]
+        return {plain(sample) for sample in texts(self.table.frame[columns[0]]) if sample} if columns else set()
+
+    @property
+    def unmatched(self) -> list[str]:
+        """A note on the rows that no join has used, if there are any."""
+        rows = enumerate(_identities(self.table.frame, self.keys))
+        unused = sorted({"/".join(key) for row, key in rows if row not in self.matched and None not in key})
+        if not unused or self.machines:
+            return []
+        return [f"{self.joined}: {counted(len(unused), 'row')} matched nothing in the logs: {listed(unused, 3)}"]
+
+    @property
+    def joined(self) -> str:
+        return f"{self.table.origin}, joined on {' and '.join(self.keys)}"
 
     @property
     def gives_sizes(self) -> bool:
@@ -51,9 +76,16 @@ class Meta:
         return {str(host): {str(name): float(x) for name, x in row.dropna().items()} for host, row in rows.iterrows()}
 
 
-def read_meta(path: str, mapping: Mapping[str, str]) -> Meta:
-    table = read_user_table(path, mapping)
-    files, notes = take_file_sizes(table, posixpath.dirname(path))
+def read_metas(options: HistoryOptions) -> list[Meta]:
+    return [read_meta(source, options.columns) for source in options.meta]
+
+
+def read_meta(source: MetaTable, mapping: Mapping[str, str]) -> Meta:
+    if isinstance(source, pd.DataFrame):
+        table, folder = as_user_table(source, mapping, origin="the meta table"), ""
+    else:
+        table, folder = read_user_table(locate(source), mapping), posixpath.dirname(locate(source))
+    files, notes = take_file_sizes(table, folder)
     if after_run := [name for name in table.frame.columns if is_after_run(name)]:
         notes.append(f"{table.origin}: not used, because known only after a run: {listed(after_run)}")
     times = [name for name in table.frame.columns if table.frame[name].dtype.kind == "M"]
@@ -61,13 +93,13 @@ def read_meta(path: str, mapping: Mapping[str, str]) -> Meta:
     return Meta(table, files, notes)
 
 
-def join_meta(meta: Meta, sources: Sequence[Observations]) -> list[str]:
-    """Adds the table's columns to the sources that share a key with it, and says what matched on neither side."""
+def join_meta(meta: Meta, sources: Sequence[Observations], logs: str) -> list[str]:
+    """Adds the table's columns to the sources that share a key with it, and says which runs it lacks."""
     joins = [(source, keys) for source in sources if (keys := _choose_keys(meta.table.frame, source))]
     if not joins and meta.machines:
         return [f"{meta.table.origin}: no task ran on any of these machines, as far as the logs say"]
     if not joins:
-        raise Error(_no_shared_key(meta.table, sources))
+        raise Error(_no_rows(meta.table, sources, logs) or _no_shared_key(meta.table, sources, logs))
     notes = []
     for source, keys in joins:
         rows = _one_row_per_key(meta, list(keys))
@@ -82,13 +114,11 @@ def join_meta(meta: Meta, sources: Sequence[Observations]) -> list[str]:
             if key not in position
         ]
         _apply(matched.reset_index(drop=True), source, size_in_bytes=meta.table.size_in_bytes)
-        on = f"{meta.table.origin}, joined on {' and '.join(keys)}"
-        unused = sorted("/".join(key) for key in position.keys() - set(wanted))
-        if unused and not meta.machines:
-            notes.append(f"{on}: {counted(len(unused), 'row')} matched nothing in the logs: {listed(unused, 3)}")
+        meta.keys, present = list(keys), set(wanted)
+        meta.matched |= {row for row, key in enumerate(_identities(meta.table.frame, meta.keys)) if key in present}
         if lacking:
             noun = "run" if source.kind == "spark" else "task"
-            notes.append(f"{on}: no row for {counted(len(lacking), noun)}: {listed(sorted(set(lacking)), 3)}")
+            notes.append(f"{meta.joined}: no row for {counted(len(lacking), noun)}: {listed(sorted(set(lacking)), 3)}")
     return notes
 
 
@@ -106,12 +136,22 @@ def _candidates(source: Observations) -> "dict[str, pd.Series[str]]":
     return columns | {name: facts[name] for name in _GROUPING if name in facts}
 
 
+def _namesakes(frame: pd.DataFrame, candidates: Collection[str]) -> list[tuple[str, str]]:
+    """The table's columns whose names make them keys, each with its counterpart in the logs."""
+    pairs = [(name, name) for name in candidates if name in frame]
+    pairs += [(column, "tag") for column in _TAG_COLUMNS if column in frame and "tag" in candidates]
+    return sorted(pairs, key=lambda pair: pair[0] in _GROUPING)
+
+
 def _choose_keys(frame: pd.DataFrame, source: Observations) -> dict[str, list[str]]:
     """For each of the table's key columns, every run's value of it. Keys are added until they tell its rows apart."""
     candidates = _candidates(source)
-    by_name = [(name, name) for name in candidates if name in frame]
-    by_name += [(column, "tag") for column in _TAG_COLUMNS if column in frame and "tag" in candidates]
-    by_name.sort(key=lambda pair: pair[0] in _GROUPING)
+    for name in frame.columns.intersection(_OF_ONE_RUN).intersection(list(candidates)):
+        theirs, ours = (set(texts(values)) - {None} for values in (frame[name], candidates[name]))
+        if theirs and ours and not _aligned(frame[name], candidates[name], name)[1]:
+            # Rows about other runs must not pass for rows about the whole application.
+            candidates = {key: values for key, values in candidates.items() if key not in (*_GROUPING, "app_name")}
+    by_name = _namesakes(frame, candidates)
     keys: dict[str, list[str]] = {}
     for column, name in by_name:
         if column not in keys and (not keys or frame.duplicated(list(keys)).any()):
@@ -130,40 +170,33 @@ def _choose_keys(frame: pd.DataFrame, source: Observations) -> dict[str, list[st
 
 def _aligned(theirs: "pd.Series[str]", ours: "pd.Series[str]", name: str) -> tuple[list[str], int]:
     """Our values, spelled as the table spells them where it has them, and how many of the table's were found."""
-    known = set(texts(theirs)) - {None}
-    values = [value or "" for value in texts(ours)]
-    spelling = {value: _spelling(value, known, name) for value in set(values)}
-    return [spelling[value] for value in values], len(known.intersection(spelling.values()))
+    written = {plain(value): value for value in texts(theirs) if value}
+    values, known = [value or "" for value in texts(ours)], set(written)
+    spelling = {value: written.get(_spelling(plain(value), known, name), value) for value in set(values)}
+    return [spelling[value] for value in values], len(set(written.values()).intersection(spelling.values()))
 
 
 def _spelling(value: str, known: set[str], name: str) -> str:
     if value in known:
         return value
-    if value.isdecimal() and (plain := value.lstrip("0") or "0") in known:
-        return plain
+    if value.isdecimal() and (number := value.lstrip("0") or "0") in known:
+        return number
     if name == HOST:  # either side may leave out the domain
         spellings = [host for host in known if value.startswith(f"{host}.") or host.startswith(f"{value}.")]
         return spellings[0] if len(spellings) == 1 else value
-    return _sample_within(value, known) if name == "tag" else value
+    return (sample_within(value, known) if name == "tag" else None) or value
 
 
-def _sample_within(tag: str, samples: set[str]) -> str:
-    """Tags often wrap the sample's name, as in `FASTQC on liver_1`. A tag that names two samples matches neither."""
-    words = list(_WORD.finditer(tag))[:_MOST_WORDS]
-    spans = [(first.start(), last.end()) for index, first in enumerate(words) for last in words[index:]]
-    found = [(start, end) for start, end in spans if tag[start:end] in samples and not tag[start:end].isdecimal()]
-    if not found:
-        return tag
-    start, end = max(found, key=lambda span: span[1] - span[0])
-    return tag[start:end] if all(start <= other[0] and other[1] <= end for other in found) else tag
+def _identities(frame: pd.DataFrame, keys: list[str]) -> list[Key]:
+    return list(zip(*(texts(frame[key]) for key in keys), strict=True))
 
 
 def _one_row_per_key(meta: Meta, keys: list[str]) -> pd.DataFrame:
     """A sample may have a row for each of its files. Then their sizes add up, and other columns must agree."""
     frame = meta.table.frame
-    identity = pd.Series(list(zip(*(texts(frame[key]) for key in keys), strict=True)))
+    identity = pd.Series(_identities(frame, keys))
     complete = np.array([None not in key for key in identity], dtype=bool)
-    grouped = frame.drop(columns=keys)[complete].groupby(identity[complete], sort=False)
+    grouped = frame.drop(columns=[*keys, *compact_dates(frame)])[complete].groupby(identity[complete], sort=False)
     conflicts = grouped.nunique() > 1
     if meta.files is None and conflicts.to_numpy().any():
         row, column = np.argwhere(conflicts.to_numpy())[0]
@@ -199,7 +232,21 @@ def _apply(matched: pd.DataFrame, source: Observations, *, size_in_bytes: bool) 
         attributes[_SAMPLE_BYTES] = matched[_SAMPLE_BYTES].where(has_own)
 
 
-def _no_shared_key(table: UserTable, sources: Sequence[Observations]) -> str:
+def _no_rows(table: UserTable, sources: Sequence[Observations], logs: str) -> str | None:
+    """For a table that has a key's column, and only lacks these runs."""
+    for source in sources:
+        candidates = _candidates(source)
+        for column, name in _namesakes(table.frame, candidates):
+            theirs, ours = (sorted(set(texts(values)) - {None}) for values in (table.frame[column], candidates[name]))
+            if theirs and ours:
+                return (
+                    f"{table.origin} has no row for {logs}: its column {column} holds {listed(theirs, 2)}. "
+                    f"Add {'a row' if len(ours) == 1 else 'rows'} for {listed(ours, 3)}"
+                )
+    return None
+
+
+def _no_shared_key(table: UserTable, sources: Sequence[Observations], logs: str) -> str:
     examples = {
         name: values.dropna().iloc[0]
         for source in sources
@@ -207,4 +254,5 @@ def _no_shared_key(table: UserTable, sources: Sequence[Observations]) -> str:
         if values.notna().any() and name != "run_id"
     }
     offered = listed([f"{name} (such as {example})" for name, example in examples.items()], 6)
-    return f"{table.origin} shares no key with the logs; give it a column with their {offered or 'app or task_type'}"
+    remedy = f"give it rows for those runs, and a column with their {offered or 'app or task_type'}"
+    return f"{table.origin} shares no key with {logs}; {remedy}"

@@ -1,14 +1,18 @@
 """Runs from a user's own table."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..columns import HOST, RUNTIME, RUNTIME_UNITS
 from ..errors import Error
-from ..models.data import DAG_FEATURES, Kind
+from ..models.data import DAG_FEATURES, Floats, Kind
+from ..names import plain
 from ..units import listed
+from .dates import compact_dates
 from .frames import UserTable
 from .outcomes import STATUS_COLUMNS, after_run_columns, statuses
 from .types import Observations
@@ -21,13 +25,14 @@ DESCRIPTIVE = ("app", "task_type", "workflow", "group", "status", "run_id", "tim
 def observe_table(table: UserTable) -> Observations:
     frame = table.frame
     kind: Kind = "task" if "task_type" in frame else "spark"
-    times = [str(name) for name in frame if frame[name].dtype.kind == "M"]
+    times = {str(name): column.to_numpy() for name, column in frame.items() if column.dtype.kind == "M"}
+    times |= compact_dates(frame)
     runtime_s = _runtime_s(table)
     # A Spark run's input_bytes is measured afterwards, while a task's is the size of its files.
     after_run = [name for name in after_run_columns(frame, runtime_s) if (kind, name) != ("task", "input_bytes")]
     facts = frame[[name for name in frame.columns if name in (*after_run, *DESCRIPTIVE, HOST)]].copy()
     facts[RUNTIME] = runtime_s
-    facts["started_s"] = _started_s(frame, times)
+    facts["started_s"] = _started_s(times)
     facts["group"] = group_names(frame)
     facts["status"] = statuses(frame)
     facts["left_out"] = facts["status"].where(facts["status"] != "succeeded")
@@ -50,7 +55,7 @@ def group_names(frame: pd.DataFrame) -> "pd.Series[str]":
             if column == "task_type" and "workflow" in frame:
                 given = pd.Series(list(map(_qualified, frame["workflow"], given)), frame.index, object)
             names = names.where(names.notna(), given)
-    return names.where(names.notna(), UNNAMED_GROUP)
+    return names.where(names.notna(), UNNAMED_GROUP).map(plain).astype(object)
 
 
 def _qualified(workflow: object, task_type: object) -> object:
@@ -69,8 +74,9 @@ def _runtime_s(table: UserTable) -> "pd.Series[float]":
     )
 
 
-def _started_s(frame: pd.DataFrame, times: list[str]) -> "pd.Series[float] | float":
-    if not times:
+def _started_s(times: Mapping[str, NDArray[np.datetime64]]) -> Floats | float:
+    known = [name for name, values in times.items() if not np.isnat(values).all()]
+    if not known:
         return np.nan
-    start = next((name for name in times if re.search("start|begin|submit", name)), times[0])
-    return (frame[start] - pd.Timestamp(0)).dt.total_seconds()
+    start = next((name for name in known if re.search("start|begin|submit", name)), known[0])
+    return np.asarray((times[start] - np.datetime64(0, "s")) / np.timedelta64(1, "s"), float)

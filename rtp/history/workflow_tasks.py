@@ -1,7 +1,7 @@
 """Workflow tasks from a store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from ..columns import HOST, RUNTIME, as_numbers, has_role, holds_bytes
 from ..models.data import BENCH_PREFIX, CORES, DATA_SIZE
 from .frames import frame_of
 from .pipelines import infer_workflows
+from .samples import take_out_samples
 from .stored import read_frame
 from .table import group_names
 from .types import Machines, Observations
@@ -23,12 +24,14 @@ PLACEMENT = (HOST, "machine_type", "queue")
 _DOUBTFUL = "the log's times are unreliable or include waiting"
 
 
-def observe_workflow_tasks(store: str) -> Observations | None:
+def observe_workflow_tasks(store: str, samples: Collection[str] = ()) -> Observations | None:
     facts = read_frame(store, WorkflowTask)
     if facts.empty:
         return None
     runs = read_frame(store, WorkflowRun, ["run_id", "source"])
     facts["source"] = facts["run_id"].map(dict(zip(runs["run_id"], runs["source"], strict=True)))
+    if samples:
+        take_out_samples(facts, samples)
     facts["workflow"] = infer_workflows(facts)
     facts["id"], facts["group"] = facts["attempt_id"], group_names(facts)
     facts["left_out"], facts["size_in_bytes"] = _why_left_out(facts), True

@@ -11,10 +11,11 @@ from ...engine import Engine, Progress, no_progress, open_engine
 from ...errors import Error
 from ...filesystem import PathLike, locate, shown
 from ...history.loading import Source, open_history
+from ...history.meta import read_metas
 from ...history.table import UNNAMED_GROUP
 from ...history.types import Group, History
 from ...models.group import check_confidence
-from ...options import HistoryOptions, TrainingOptions
+from ...options import HistoryOptions, MetaTables, TrainingOptions
 from ...predictor import Predictor
 from ...source import kind_of
 from ...training import train_history
@@ -31,7 +32,7 @@ def check(
     *,
     confidence: float = DEFAULT_CONFIDENCE,
     model: str = "auto",
-    meta: PathLike | Sequence[PathLike] = (),
+    meta: MetaTables = (),
     columns: Mapping[str, str] | None = None,
     attributes: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
@@ -65,13 +66,15 @@ def check_with(
     # One run cannot show which of its columns matter, so all are kept, and the model takes those that it knows.
     mapping = selection.columns if selection.meta or kind_of(path) == "table" else {}
     everything = HistoryOptions(selection.meta, mapping, ["*"], (), selection.groups)
+    metas = read_metas(selection)
     with open_history(path, everything, engine, progress) as log_reader:
-        new = log_reader.read()
+        new = log_reader.read(metas)
         if saved:
             _refuse_if_seen(saved, new, path)
             return _judged(new, saved, None, confidence, path)
         with open_history(source, selection, engine, progress) as reader:  # type: ignore[arg-type]
-            past = _without(reader.read(), new)
+            past = _without(reader.read(metas), new)
+            past.reading_notes += [note for meta in metas for note in meta.unmatched]
             names = [name for group in new.groups.values() if (name := _counterpart(group, past.groups))]
             predictor = Predictor({})
             if names:

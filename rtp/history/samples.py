@@ -1,0 +1,90 @@
+"""Samples' names inside the names of tasks, where they would split one type of task into many."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+
+import pandas as pd
+
+from rtp_parsers.names import REPLICATE, without_part, without_varying_parts
+from rtp_parsers.workflows.snakemake.folders import below_benchmark_folder
+from rtp_parsers.workflows.snakemake.paths import guess_rules
+
+from ..columns import RUNTIME
+from ..models.evidence import FEW_RUNS
+from ..names import plain
+from ..units import listed
+
+_WORD = re.compile(r"[^\W_]+")
+_MOST_WORDS = 32
+_FEWEST_SAMPLES = 3
+
+
+def sample_within(text: str, samples: Collection[str]) -> str | None:
+    """Names often wrap a sample's, as in `FASTQC on liver_1`. One that names two samples stands for neither."""
+    words = list(_WORD.finditer(text))[:_MOST_WORDS]
+    spans = [(first.start(), last.end()) for index, first in enumerate(words) for last in words[index:]]
+    found = [(start, end) for start, end in spans if text[start:end] in samples and not text[start:end].isdecimal()]
+    if not found:
+        return None
+    start, end = max(found, key=lambda span: span[1] - span[0])
+    return text[start:end] if all(start <= other[0] and other[1] <= end for other in found) else None
+
+
+def take_out_samples(tasks: pd.DataFrame, samples: Collection[str]) -> None:
+    """Where a type was only read off a name, reads it again without the sample, which becomes the tag."""
+    names = _names_behind_types(tasks)
+    found = names.map({name: sample_within(name, samples) for name in names.unique()}).dropna()
+    is_path = tasks.loc[found.index, "system"] == "snakemake"
+    types = {row: without_part(names[row], sample) for row, sample in found[~is_path].items()}
+    for _, own in found[is_path].groupby(tasks["run_id"]):
+        paths = {row: _with_id(names[row], sample, number) for number, (row, sample) in enumerate(own.items())}
+        rules = guess_rules(dict(zip(paths.values(), tasks.loc[own.index, RUNTIME], strict=True)))
+        types |= {row: rules[path] for row, path in paths.items()}
+    rows = [row for row, task_type in types.items() if task_type]
+    tasks.loc[rows, "task_type"], tasks.loc[rows, "tag"] = [types[row] for row in rows], found[rows]
+
+
+def split_type_hints(tasks: pd.DataFrame) -> list[str]:
+    """For types that differ in one word, which is followed by a replicate's number or leaves each with few tasks."""
+    names = _names_behind_types(tasks)
+    families, replicated = defaultdict(list), set()
+    for group, own in names.groupby(tasks["group"]):
+        task_type = tasks["task_type"][own.index[0]]
+        words = list(_WORD.finditer(task_type))
+        if len(words) < 2 or not str(group).endswith(task_type):  # else the user has grouped it
+            continue
+        for word, pattern in (
+            (words[-1], f"{task_type[: words[-1].start()]}*"),
+            (words[0], f"*{task_type[words[0].end() :]}"),
+        ):
+            if re.search(rf"{word[0]}[-_.](?=r){REPLICATE}", own.iloc[0], re.IGNORECASE):
+                replicated.add(pattern)
+            elif len(own) >= FEW_RUNS:
+                continue
+            families[pattern].append(task_type)
+    return [
+        f"{listed(types, 3)} may be one type of task on different samples: if so, name the samples in a --meta sheet, "
+        f"or join them with --group '{pattern.strip('*_-./ ')}={pattern}'."
+        for pattern, types in families.items()
+        if len(types) >= (2 if pattern in replicated else _FEWEST_SAMPLES)
+    ]
+
+
+def _names_behind_types(tasks: pd.DataFrame) -> "pd.Series[str]":
+    """The job names and benchmark paths from which types were guessed. A type that the log states is never doubted."""
+    guessing = tasks[tasks["system"].isin(["slurm", "htcondor", "snakemake"]) & tasks["name"].notna()]
+    columns = (guessing[name] for name in ("system", "name", "task_type", "input_files"))
+    return pd.Series(list(map(_name_behind_type, *columns)), guessing.index, object).dropna()
+
+
+def _name_behind_type(system: str, name: str, task_type: str, input_files: float) -> str | None:
+    if system == "snakemake":
+        is_stated = pd.notna(input_files) or name.partition(" ")[0] == task_type
+        return None if is_stated else plain(below_benchmark_folder(name))
+    name = name.rpartition(" (")[0] or name  # Slurm's job id
+    return plain(name) if name.startswith(task_type) or without_varying_parts(name) == task_type else None
+
+
+def _with_id(path: str, sample: str, number: int) -> str:
+    return re.sub(rf"(?<![^\W_]){re.escape(sample)}(?![^\W_])", f"S{number}", path)
