@@ -25,7 +25,7 @@ from .models.deployment import Deployment
 from .models.evidence import Evidence
 from .models.group import GroupModel
 from .models.surprises import surprises
-from .options import HistoryOptions, TrainingOptions
+from .options import HistoryOptions, MetaTables, TrainingOptions
 from .predictor import Predictor
 from .spark import placement
 from .units import listed
@@ -63,7 +63,7 @@ def train(
     model: str = "auto",
     *,
     features: FeatureSet = "reduced",
-    meta: PathLike | Sequence[PathLike] = (),
+    meta: MetaTables = (),
     columns: Mapping[str, str] | None = None,
     attributes: Sequence[str] | None = None,
     ignore: Sequence[str] = (),

@@ -17,7 +17,7 @@ from ..models import registry
 from ..models.contract import FeatureSet
 from ..models.data import CORES
 from ..models.group import DEFAULT_CONFIDENCE
-from ..options import HistoryOptions, TrainingOptions
+from ..options import HistoryOptions, MetaTables, TrainingOptions
 from ..spark import placement
 from ..units import listed
 from .options import EvaluationOptions
@@ -38,7 +38,7 @@ def evaluate(
     sizes: Sequence[str] = (),
     confidence: float = DEFAULT_CONFIDENCE,
     features: FeatureSet = "reduced",
-    meta: PathLike | Sequence[PathLike] = (),
+    meta: MetaTables = (),
     columns: Mapping[str, str] | None = None,
     attributes: Sequence[str] | None = None,
     ignore: Sequence[str] = (),

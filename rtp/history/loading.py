@@ -29,6 +29,7 @@ from .provenance import add_provenance
 from .samples import split_type_hints
 from .selection import add_requested, choose_attributes, matches
 from .spark_runs import compare_within_groups, observe_spark_runs
+from .stub_runs import leave_out_stub_runs
 from .table import DESCRIPTIVE, observe_table
 from .types import Group, History, Machines, Observations
 from .workflow_tasks import map_parameters, observe_workflow_tasks, stored_hints, stored_machines
@@ -127,9 +128,8 @@ class HistoryReader:
             if "parents" in source.facts:
                 add_provenance(source)
         self._notes += regroup(sources, self.options.groups)
-        for source in sources:
-            if "dynamic_allocation" in source.facts and "source" in source.facts:
-                compare_within_groups(source)
+        for logged in (source for source in sources if "source" in source.facts):
+            (compare_within_groups if logged.kind == "spark" else leave_out_stub_runs)(logged)
         add_requested(sources, self.options.attributes or ())
 
     def _grouped(self, sources: Sequence[Observations]) -> dict[str, Group]:

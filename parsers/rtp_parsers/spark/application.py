@@ -100,7 +100,7 @@ class Application:
             data_size_from=data_size_from,
             n_jobs=self._jobs.n_started,
             n_failed_jobs=self._jobs.n_failed,
-            busy_s=self._jobs.busy_s(),
+            busy_s=self._jobs.busy_s(last_time if runtime_s is None and not is_over else None),
             shuffle_mean_s=totals.mean("ok_shuffle_s"),
             shuffle_max_s=totals.max("ok_shuffle_s"),
             **cores,

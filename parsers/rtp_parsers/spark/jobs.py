@@ -69,9 +69,9 @@ class Jobs:
     def has_open_query(self) -> bool:
         return bool(self._open_queries)
 
-    def busy_s(self) -> float | None:
-        """Jobs overlap, so this is the length of the union of their spans."""
-        spans = sorted((job.start, job.end) for job in self._jobs.values() if job.start and job.end)
+    def busy_s(self, cut_at: int | None) -> float | None:
+        """Jobs overlap, so this is the length of the union of their spans. Open ones ran until the log was cut."""
+        spans = sorted((job.start, end) for job in self._jobs.values() if job.start and (end := job.end or cut_at))
         busy = reached = 0
         for start, end in spans:
             busy += max(0, end - max(start, reached))

@@ -12,12 +12,11 @@ import numpy as np
 
 from ...engine import LocalEngine, no_progress
 from ...errors import Error
-from ...filesystem import PathLike
 from ...history.loading import Source, open_history
 from ...history.types import Group, History, spell_tally
 from ...models.data import DATA_SIZE
 from ...names import resolve
-from ...options import HistoryOptions
+from ...options import HistoryOptions, MetaTables
 from ...units import listed, parse_duration
 from . import DEFAULT_QUANTILE
 from .attempts import evidence_of
@@ -57,7 +56,7 @@ def limits(
     quantile: float = DEFAULT_QUANTILE,
     tiers: Sequence[float | str] = (),
     size_of: Mapping[str, str] | None = None,
-    meta: PathLike | Sequence[PathLike] = (),
+    meta: MetaTables = (),
     columns: Mapping[str, str] | None = None,
     groups: Sequence[str] = (),
 ) -> Limits:

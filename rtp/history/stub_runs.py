@@ -1,0 +1,21 @@
+"""Workflow runs that only went through the motions, as Nextflow's `-stub-run` does. No log says so."""
+
+import pandas as pd
+
+from ..columns import RUNTIME
+from ..models.data import DATA_SIZE
+from .types import Observations
+
+_LONGEST_STUB_S = 3
+_SHORTEST_REAL_S = 120
+_SMALL_INPUT = 0.1
+
+
+def leave_out_stub_runs(tasks: Observations) -> None:
+    """Those whose every task was instant, although one of its types takes minutes elsewhere on no larger inputs."""
+    facts = tasks.facts[tasks.facts["left_out"].isna()]
+    rows = facts[["run_id", "group", RUNTIME]].assign(size=tasks.attributes.get(DATA_SIZE, pd.Series(dtype=float)))
+    instant = rows.groupby("run_id")[RUNTIME].transform("max") <= _LONGEST_STUB_S
+    usual = rows[~instant].groupby("group")[[RUNTIME, "size"]].median().reindex(rows["group"]).set_axis(rows.index)
+    unexplained = instant & (usual[RUNTIME] >= _SHORTEST_REAL_S) & ~(rows["size"] < _SMALL_INPUT * usual["size"])
+    tasks.facts.loc[rows.index[rows["run_id"].isin(rows["run_id"][unexplained])], "left_out"] = "from a stub run"
