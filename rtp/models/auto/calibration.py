@@ -13,6 +13,7 @@ _PRIOR_SHAPE = stdtrit(4, LEVELS)
 """Student's t with four degrees of freedom: runtimes have far more stragglers than a normal curve allows."""
 _TAIL_SHARE = 0.05
 _FEWEST_IN_TAIL = 5
+_OTHER_TAIL = 2.0
 _LARGEST_SCORE = 4.0
 """One wild configuration must not widen every interval without bound."""
 
@@ -33,8 +34,8 @@ def _empirical(scores: Floats) -> Floats:
 
 
 def _tail_length(scores: Floats) -> float:
-    """The mean excess of the highest scores. Those in the lower half say nothing of it, however few there are."""
-    tail = scores[-1 - min(max(_FEWEST_IN_TAIL, int(_TAIL_SHARE * len(scores))), len(scores) // 2) :]
+    """The mean excess of the highest scores. Among few, these reach into the other tail, whose outliers must not count."""
+    tail = scores[-1 - max(_FEWEST_IN_TAIL, int(_TAIL_SHARE * len(scores))) :].clip(np.median(scores) - _OTHER_TAIL)
     return float((tail[1:] - tail[0]).sum() / max(len(tail) - 1, 1))
 
 
