@@ -27,11 +27,13 @@ _COLUMNS = ["name", CORES, DATA_SIZE, "predicted_s", "low_s", "high_s", "method"
 def predict_frame(predictor: "Predictor", cases: object, confidence: float) -> pd.DataFrame:
     frame = _as_frame(cases)
     table = as_user_table(frame, predictor.columns, lambda name: name not in RUNTIME_UNITS)
-    if _groups_samples(predictor, table.frame):
+    is_sheet = any(name in table.frame for name in SAMPLE_COLUMNS if name != "id")
+    if is_sheet and _groups_samples(predictor, table.frame):
         table.frame = table.frame.rename(columns={"group": SAMPLE_GROUP})
     # Paths may be many and remote, so they are looked up only if that can change an answer.
     uses_size = any(DATA_SIZE in predictor.groups[name].evidence.numbers for name in _rows_by_group(predictor, table))
-    sheet = sheet_for(predictor, table, "") if uses_size and DATA_SIZE not in table.frame else Sheet.of(table)
+    needs_files = is_sheet and uses_size and DATA_SIZE not in table.frame
+    sheet = sheet_for(predictor, table, "") if needs_files else Sheet.of(table)
     rows_in = Counter(sheet.case)
     for case, warnings in zip(sheet.case, sheet.warnings, strict=True):
         if rows_in[case] > 1:
@@ -71,7 +73,7 @@ def _as_frame(cases: object) -> pd.DataFrame:
 
 def _groups_samples(predictor: "Predictor", frame: pd.DataFrame) -> bool:
     """Whether `group` is a sample sheet's, such as treated or control, and names no model."""
-    if "group" not in frame or frame.columns.intersection(list(SAMPLE_COLUMNS)).empty:
+    if "group" not in frame:
         return False
     for name in frame["group"].dropna().unique():
         with suppress(Error):

@@ -14,7 +14,7 @@ _DATE_NAME = re.compile(
     r"(.*_)?(ds|dt|ts|day|night|partition|(yyyymm|ym)d+\w*|(run|start|end|date)?(date|time|timestamp))(_(id|key))?"
     r"|.*_(at|on)|date_.*|started|submitted|start|begin|submit"
 )
-_NO_DATE_NAME = re.compile(r"(.*_)?(id|seed|bytes|size|rows|records|reads|count|s|ms)|(n|num)_.*")
+_NO_DATE_NAME = re.compile(r"(.*_)?(id|seed|version|release|build|bytes|size|rows|records|reads|count|s|ms)|(n|num)_.*")
 _EPOCH_S = (1e9, 4e9)
 """From 2001 to 2096."""
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}

@@ -52,14 +52,13 @@ def _are_mates(name: str, other: str, paths: Mapping[str, list[str]]) -> bool:
     """Whether two columns hold the same kind of file, as `fastq_1` and `fastq_2` or `forward` and `reverse` do."""
     if _NUMBER.sub("", name) == _NUMBER.sub("", other):
         return True
-    ours, theirs = ({posixpath.basename(str(path)) for path in paths[column]} for column in (name, other))
-    kinds = set(map(_kind_of_file, ours))
-    only_names_them = theirs.issuperset(paths[name])
-    return "" not in kinds and kinds <= set(map(_kind_of_file, theirs)) and not only_names_them
+    return set(map(_shape, paths[name])) <= set(map(_shape, paths[other]))
 
 
-def _kind_of_file(path: str) -> str:
-    return posixpath.splitext(path.removesuffix(".gz"))[1]
+def _shape(path: object) -> tuple[str, int, str]:
+    """The files of a pair lie together, and their names differ in a letter or so."""
+    folder, name = posixpath.split(str(path))
+    return folder, len(name), posixpath.splitext(name.removesuffix(".gz"))[1]
 
 
 def total_bytes(rows: Iterable[Files]) -> float:

@@ -18,6 +18,8 @@ from ..units import listed
 _WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS = 32
 _FEWEST_SAMPLES = 3
+_ALIKE_WITHIN = 10
+_MOST_HINTS = 3
 
 
 def sample_within(text: str, samples: Collection[str]) -> str | None:
@@ -46,9 +48,11 @@ def take_out_samples(tasks: pd.DataFrame, samples: Collection[str]) -> None:
 
 
 def split_type_hints(tasks: pd.DataFrame) -> list[str]:
-    """For types that differ in one word, which is followed by a replicate's number or leaves each with few tasks."""
+    """For like types that differ in one word, which precedes a replicate's number or leaves each with few tasks."""
     names = _names_behind_types(tasks)
-    families, replicated = defaultdict(list), set()
+    typical_s = tasks.groupby("group")[RUNTIME].median().clip(lower=1)
+    families: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    replicated = set()
     for group, own in names.groupby(tasks["group"]):
         task_type = tasks["task_type"][own.index[0]]
         words = list(_WORD.finditer(task_type))
@@ -62,12 +66,17 @@ def split_type_hints(tasks: pd.DataFrame) -> list[str]:
                 replicated.add(pattern)
             elif len(own) >= FEW_RUNS:
                 continue
-            families[pattern].append(task_type)
+            families[pattern][task_type] = typical_s[group]
+    likely = [
+        (pattern, list(seconds))
+        for pattern, seconds in families.items()
+        if len(seconds) >= (2 if pattern in replicated else _FEWEST_SAMPLES)
+        and max(seconds.values()) <= _ALIKE_WITHIN * min(seconds.values())
+    ]
     return [
         f"{listed(types, 3)} may be one type of task on different samples: if so, name the samples in a --meta sheet, "
         f"or join them with --group '{pattern.strip('*_-./ ')}={pattern}'."
-        for pattern, types in families.items()
-        if len(types) >= (2 if pattern in replicated else _FEWEST_SAMPLES)
+        for pattern, types in sorted(likely, key=lambda family: -len(family[1]))[:_MOST_HINTS]
     ]
 
 

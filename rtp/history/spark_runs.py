@@ -13,6 +13,10 @@ from .types import Observations
 _UNFIT_FLAGS = ("streaming", "compacted", "partial")
 _OBSERVED = "no end event in the log, so the span up to the last event stands for the runtime"
 _UNCAPPED = "dynamic allocation had no cap, so cores are what the run took, not what it was given"
+_LIKE_SIZE = 0.2
+"""In log size."""
+_FEWEST_COMPARED = 4
+_CLEAR_CORRELATION = 0.7
 _UNNAMED = "a default name says nothing, so grouped by the {}; set spark.app.name"
 
 
@@ -40,9 +44,9 @@ def compare_within_groups(runs: Observations) -> None:
 
 def _leave_out_empty_runs(runs: Observations, rows: "pd.Index[int]") -> None:
     """A night on which the input never came says nothing of the others, and has no size to tell it from them."""
-    sized = runs.attributes.loc[rows, DATA_SIZE].notna()
-    if sized.mean() >= 0.5:
-        runs.facts.loc[rows[~sized & (runs.facts.loc[rows, "input_bytes"] == 0)], "left_out"] = "without input"
+    bytes_read, unsized = runs.facts.loc[rows, "input_bytes"], runs.attributes.loc[rows, DATA_SIZE].isna()
+    if (bytes_read > 0).mean() >= 0.5:
+        runs.facts.loc[rows[unsized & (bytes_read == 0)], "left_out"] = "without input"
 
 
 def _cap_the_uncapped(runs: Observations, rows: "pd.Index[int]") -> None:
@@ -50,14 +54,18 @@ def _cap_the_uncapped(runs: Observations, rows: "pd.Index[int]") -> None:
     runs it was the work, and every run would have gone the same way under a cap at the highest peak."""
     facts, cores = runs.facts.loc[rows], runs.attributes.loc[rows, CORES]
     rows = rows[facts["dynamic_allocation"].eq(True) & facts["cores_cap"].isna() & (cores == facts[CORES])]
-    if cores[rows].nunique() < 2:
-        return
-    size = runs.attributes.loc[rows, DATA_SIZE]
-    work_s = facts.loc[rows, RUNTIME] / (size if (size > 0).all() else 1)
-    if np.cov(np.log(cores[rows]), np.log(work_s.clip(lower=1e-30)))[0, 1] > 0:
-        runs.facts.loc[rows, "cores_cap"] = runs.attributes.loc[rows, CORES] = cores[rows].max()
-    else:
+    if cores[rows].nunique() > 1:
         runs.facts.loc[rows, "note"] = facts.loc[rows, "note"].fillna(_UNCAPPED)
+        if _slower_with_more_cores(runs.attributes.loc[rows].assign(runtime_s=facts[RUNTIME])):
+            runs.facts.loc[rows, "cores_cap"] = runs.attributes.loc[rows, CORES] = cores[rows].max()
+
+
+def _slower_with_more_cores(runs: pd.DataFrame) -> bool:
+    """Clearly so, among runs of like size."""
+    logs = runs[[CORES, RUNTIME, DATA_SIZE]].fillna(0).apply(np.log1p)
+    apart = logs - logs.groupby((logs[DATA_SIZE] // _LIKE_SIZE).to_numpy()).transform("mean")
+    compared = apart[apart[CORES].abs() > 1e-9]
+    return len(compared) >= _FEWEST_COMPARED and bool(compared.corr()[CORES][RUNTIME] > _CLEAR_CORRELATION)
 
 
 def _why_left_out(status: str, flags: list[str], observed: bool, n_jobs: int) -> str | None:

@@ -26,13 +26,13 @@ def observe_table(table: UserTable) -> Observations:
     frame = table.frame
     kind: Kind = "task" if "task_type" in frame else "spark"
     times = {str(name): column.to_numpy() for name, column in frame.items() if column.dtype.kind == "M"}
-    times |= compact_dates(frame)
+    compact = compact_dates(frame)
     runtime_s = _runtime_s(table)
     # A Spark run's input_bytes is measured afterwards, while a task's is the size of its files.
     after_run = [name for name in after_run_columns(frame, runtime_s) if (kind, name) != ("task", "input_bytes")]
     facts = frame[[name for name in frame.columns if name in (*after_run, *DESCRIPTIVE, HOST)]].copy()
     facts[RUNTIME] = runtime_s
-    facts["started_s"] = _started_s(times)
+    facts["started_s"] = _started_s(times or compact)
     facts["group"] = group_names(frame)
     facts["status"] = statuses(frame)
     facts["left_out"] = facts["status"].where(facts["status"] != "succeeded")
@@ -42,7 +42,7 @@ def observe_table(table: UserTable) -> Observations:
     facts["id"] = content.astype(str) + "-" + content.groupby(content).cumcount().astype(str)
     unused = [name for name in after_run if name not in (*RUNTIME_UNITS, *DAG_FEATURES, *STATUS_COLUMNS)]
     notes = [f"not used, because known only after a run: {listed(unused, 10)}"] if unused else []
-    attributes = frame.drop(columns=[*after_run, *DESCRIPTIVE, *times], errors="ignore")
+    attributes = frame.drop(columns=[*after_run, *DESCRIPTIVE, *times, *compact], errors="ignore")
     return Observations(kind, attributes, facts, notes)
 
 

@@ -75,12 +75,18 @@ class Group:
         workflow_run = as_labels(facts["run_id"].to_numpy()) if "run_id" in facts else None
         return Runs(self.kind, self.usable.cases, runtime_s, started_s, workflow_run=workflow_run)
 
+    @property
+    def stopped(self) -> NDArray[np.bool_]:
+        """The rows that were left out only because they did not finish."""
+        status = self.facts["status"]
+        return ((self.facts["left_out"] == status) & (status != "cached")).to_numpy(bool)
+
     @cached_property
     def unfinished(self) -> Runs:
         """The rows that ran for a known time without finishing, so that their runtimes are lower bounds."""
         facts = self.facts
-        at_least_s = facts[RUNTIME].fillna(facts.get("busy_s", 0)).to_numpy(float)
-        rows = facts["left_out"].eq(facts["status"]).to_numpy(bool) & (at_least_s > 0)
+        at_least_s = facts[RUNTIME].fillna(pd.to_numeric(facts.get("busy_s", 0), errors="coerce")).to_numpy(float)
+        rows = self.stopped & (at_least_s > 0)
         return Runs(self.kind, self.take(rows).cases, at_least_s[rows], facts["started_s"].to_numpy(float)[rows])
 
     @property

@@ -44,7 +44,7 @@ def _slow_lately(model: Model, runs: Runs, unfinished: Runs) -> Iterator[str]:
     errors = finished[-1]
     least = max(_LEAST_EXCESS, _ROBUST_DEVIATIONS * float(np.median(np.abs(errors - np.median(errors)))))
     recent = np.hstack([finished, stopped[:, stopped[-1] > least]])  # one that stopped early tells nothing
-    _, runtime_s, errors = recent[:, np.argsort(-recent[0], kind="stable")]
+    _, runtime_s, errors = recent[:, np.argsort(recent[0], kind="stable")[::-1]]
     if count := int(np.argmin(errors > least)):
         took, times = format_duration(float(np.median(runtime_s[:count]))), np.exp(np.median(errors[:count]))
         which = "run" if count == 1 else counted(count, "run")

@@ -120,3 +120,14 @@ def test_another_runs_row_does_not_stand_for_the_new_run(tmp_path):
     past, new = (write_spark_log(tmp_path / f"run-{number}", number=number) for number in range(2))
     with pytest.raises(rtp.Error, match="Add a row for app-1"):
         rtp.check(past, new, meta=pd.DataFrame({"app": ["etl"], "app_id": "app-0", "data_size": 5}))
+
+
+def test_a_file_that_is_no_mate_may_be_missing(tmp_path, aligner):
+    new = sheet(tmp_path, {"lung": 6000}).assign(output="results/lung.fq.gz", original_name="L001_lung_R1.fq.gz")
+    assert aligner.predict(new).data_size[0] == 6000
+
+
+def test_only_a_sample_sheet_has_sizes_in_its_paths_and_a_group_of_its_own(aligner):
+    assert aligner.predict({"script": "trace.txt"}).data_size.isna().all()
+    with pytest.raises(rtp.Error, match="typo"):
+        aligner.predict({"id": 1, "group": "typo"})

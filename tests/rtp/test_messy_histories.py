@@ -75,6 +75,36 @@ def test_cores_that_heavy_nights_took_are_not_what_made_them_slow(tmp_path):
     assert ask(tmp_path, cores=4).high_s >= 600
 
 
+def test_clusters_of_several_sizes_keep_their_cores_without_a_cap(tmp_path):
+    for night, (cores, gigabytes) in enumerate([(8, 100), (16, 100), (32, 100)] * 2 + [(32, 1)]):
+        seconds, settings = 60 + 40 * gigabytes // cores, {"spark.dynamicAllocation.enabled": "true"}
+        logged(tmp_path, night, seconds, read=gigabytes * 10**9 // 2, cores=cores, settings=settings)
+    answer = ask(tmp_path, cores=32, data_size=1e11)
+    assert answer.predicted_s == pytest.approx(185, rel=0.05)
+    assert "had no cap" in answer.warnings
+
+
+def test_a_job_that_never_reads_files_keeps_its_runs(tmp_path):
+    for night in range(4):
+        logged(tmp_path, night, 600, read=0, settings={"spark.rtp.dataSize": "1GB"} if night else None)
+    assert rtp.train(tmp_path).group().evidence.n_runs == 4
+
+
+def test_the_cached_tasks_of_resumed_runs_did_finish(tmp_path):
+    seconds = np.random.default_rng(0).lognormal(6, 0.3, 100)
+    tasks = [{"process": "ALIGN", "tag": f"s{n}", "seconds": s} for n, s in enumerate(seconds)]
+    for run, status in enumerate(["COMPLETED", "CACHED", "CACHED", "CACHED"]):
+        fresh = {"process": "REPORT", "tag": "all", "seconds": 9, "number": 1000 + run}
+        write_trace(tmp_path / f"{run}.txt", [*(align | {"status": status} for align in tasks), fresh])
+    assert "too low" not in ask(tmp_path, task_type="ALIGN").warnings
+
+
+def test_rows_of_one_day_are_in_the_tables_order():
+    history = nights([600] * 18 + [1500] * 2)
+    history["date"] = history["date"].dt.floor("5D")
+    assert "the latest 2 runs" in ask(history).warnings
+
+
 @pytest.mark.parametrize(("size", "left_out"), [(10**9, True), (10**5, False)])
 def test_a_stub_run_is_left_out_and_a_run_on_tiny_inputs_is_not(size, left_out, tmp_path):
     for run, (seconds, input_bytes) in enumerate([(2700, 10**9), (0.2, size)]):

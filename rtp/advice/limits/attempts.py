@@ -27,9 +27,7 @@ class Evidence:
 
 def evidence_of(group: Group) -> Evidence:
     facts = group.facts
-    finished = facts["left_out"].isna().to_numpy()
-    # The other reasons to leave a row out mean that it is no attempt at the task, or has no time.
-    stopped = ((facts["left_out"] == facts["status"]) & (facts["status"] != "cached")).to_numpy(bool)
+    finished, stopped = facts["left_out"].isna().to_numpy(), group.stopped
     timed_out = (facts["left_out"] == "timeout").to_numpy()
     requested_s = facts["time_limit_s"].to_numpy(float) if "time_limit_s" in facts else np.full(len(facts), np.nan)
     runtime_s: Floats = facts[RUNTIME].to_numpy(float)

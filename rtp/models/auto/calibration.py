@@ -34,7 +34,7 @@ def _empirical(scores: Floats) -> Floats:
 
 
 def _tail_length(scores: Floats) -> float:
-    """The mean excess of the highest scores. Among few, these reach into the other tail, whose outliers must not count."""
+    """The mean excess of the highest scores. Among few they reach the other tail, whose outliers must not count."""
     tail = scores[-1 - max(_FEWEST_IN_TAIL, int(_TAIL_SHARE * len(scores))) :].clip(np.median(scores) - _OTHER_TAIL)
     return float((tail[1:] - tail[0]).sum() / max(len(tail) - 1, 1))
 

@@ -181,6 +181,13 @@ def test_rules_before_a_replicate_stay_apart(tmp_path, seconds):
     assert {task["task_type"] for task in parse(tmp_path)["workflow_tasks"]} == set(seconds)
 
 
+def test_a_rule_before_a_read_number_is_no_condition(tmp_path):
+    seconds = {"fastqc": 100, "trim": 170}
+    for stage, n, rule, read in product(("raw", "clean"), (1, 2, 3), seconds, (1, 2)):
+        write(tmp_path, f"benchmarks/{stage}/S{n}.{rule}_R{read}.tsv", plain(seconds[rule] + n))
+    assert {task["task_type"] for task in parse(tmp_path)["workflow_tasks"]} == set(seconds)
+
+
 @pytest.mark.parametrize(
     "types",
     [

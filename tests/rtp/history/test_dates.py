@@ -48,6 +48,7 @@ def test_dates_order_the_runs_and_are_no_attribute(train, dates, options):
     "numbers",
     [
         {"rows": DAYS.strftime("%Y%m%d").astype(int)},
+        {"db_release": DAYS.strftime("%Y%m%d").astype(int)},
         {"genes": [20261002] + [20261001] * 7},
         {"ds": [20261301] + [20261001] * 7},
         {"ds": [21261001] + [20261001] * 7},
@@ -62,3 +63,7 @@ def test_columns_that_were_not_asked_for_are_not_in_the_way(tmp_path):
     with pytest.raises(rtp.Error, match="day or the month first"):
         rtp.train(tmp_path / "runs.tsv", attributes=["k"])
     assert latest_s(rtp.train(tmp_path / "runs.tsv", "last-run", attributes=["k"], ignore=["day"])) == pytest.approx(5)
+
+
+def test_a_spelled_date_comes_before_one_in_digits(train):
+    assert latest_s(train({"data_start": DAYS[::-1].strftime("%Y%m%d"), "day": DAYS})) == pytest.approx(10)

@@ -75,3 +75,12 @@ def test_a_non_breaking_space_before_a_tag_splits_off_no_task(tmp_path):
     trace = write_trace(tmp_path / "trace.txt", [{"process": "QC", "tag": tag, "seconds": 5} for tag in "ab"])
     trace.write_text(trace.read_text().replace("QC (b", "QC\xa0(b"), encoding="utf-8")
     assert largest_sizes(trace, sheet(["a", "b"])) == {"QC": 2000}
+
+
+def test_hints_are_few_and_join_no_tools_of_unlike_runtime(tmp_path, cli):
+    seconds = {"align": 3000, "index": 20, "call": 900, "sort": 100}
+    names = list(product(seconds, ["liver", "skin", "lung"]))
+    rows = [f"{n}|{tool}_{organ}|COMPLETED|{seconds[tool]}" for n, (tool, organ) in enumerate(names, 1)]
+    (tmp_path / "jobs.txt").write_text("\n".join(["JobID|JobName|State|ElapsedRaw", *rows, ""]))
+    hints = cli("list", tmp_path / "jobs.txt").err
+    assert (hints.count("_*'"), hints.count("=*_")) == (3, 0)

@@ -63,7 +63,8 @@ def guess_rules(runtimes: Mapping[str, float]) -> dict[str, str]:
         if shorter := _without_conditions(fields, pattern, numbered):
             merged = _likelier_rules(fields | shorter, runtimes)
             before, after = (_spread({path: found[path] for path in shorter}, runtimes) for found in (rules, merged))
-            if after <= 2 * (before if math.isfinite(before) else 0) + _SPREAD_OF_SAMPLES:
+            only_joins = len({(rules[path], merged[path]) for path in rules}) == len(set(rules.values()))
+            if only_joins and after <= 2 * (before if math.isfinite(before) else 0) + _SPREAD_OF_SAMPLES:
                 rules = merged
                 break
     return {path: "/".join(rule) for path, rule in rules.items()}
