@@ -90,13 +90,12 @@ def test_a_job_that_never_reads_files_keeps_its_runs(tmp_path):
     assert rtp.train(tmp_path).group().evidence.n_runs == 4
 
 
-def test_the_cached_tasks_of_resumed_runs_did_finish(tmp_path):
+def test_the_cached_tasks_of_a_resumed_run_did_finish(tmp_path):
     seconds = np.random.default_rng(0).lognormal(6, 0.3, 100)
-    tasks = [{"process": "ALIGN", "tag": f"s{n}", "seconds": s} for n, s in enumerate(seconds)]
-    for run, status in enumerate(["COMPLETED", "CACHED", "CACHED", "CACHED"]):
-        fresh = {"process": "REPORT", "tag": "all", "seconds": 9, "number": 1000 + run}
-        write_trace(tmp_path / f"{run}.txt", [*(align | {"status": status} for align in tasks), fresh])
-    assert "too low" not in ask(tmp_path, task_type="ALIGN").warnings
+    tasks = [{"process": "ALIGN", "tag": f"s{n}", "seconds": s, "number": n} for n, s in enumerate(seconds)]
+    write_trace(tmp_path / "first.txt", tasks)
+    write_trace(tmp_path / "resumed.txt", [slow | {"status": "CACHED"} for slow in tasks if slow["seconds"] > 500])
+    assert "too low" not in ask(tmp_path).warnings
 
 
 def test_rows_of_one_day_are_in_the_tables_order():
