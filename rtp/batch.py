@@ -31,8 +31,7 @@ def predict_frame(predictor: "Predictor", cases: object, confidence: float) -> p
     if is_sheet and _groups_samples(predictor, table.frame):
         table.frame = table.frame.rename(columns={"group": SAMPLE_GROUP})
     # Paths may be many and remote, so they are looked up only if that can change an answer.
-    uses_size = any(DATA_SIZE in predictor.groups[name].evidence.numbers for name in _rows_by_group(predictor, table))
-    needs_files = is_sheet and uses_size and DATA_SIZE not in table.frame
+    needs_files = is_sheet and DATA_SIZE not in table.frame and _uses_size(predictor, table)
     sheet = sheet_for(predictor, table, "") if needs_files else Sheet.of(table)
     rows_in = Counter(sheet.case)
     for case, warnings in zip(sheet.case, sheet.warnings, strict=True):
@@ -80,6 +79,10 @@ def _groups_samples(predictor: "Predictor", frame: pd.DataFrame) -> bool:
             predictor.group(name)
             return False
     return True
+
+
+def _uses_size(predictor: "Predictor", table: UserTable) -> bool:
+    return any(DATA_SIZE in predictor.groups[name].evidence.numbers for name in _rows_by_group(predictor, table))
 
 
 def _rows_by_group(predictor: "Predictor", table: UserTable) -> dict[str, NDArray[np.intp]]:

@@ -93,7 +93,8 @@ def _from_table(
     fixed = {key: values[0] for key, values in given.items()} | ({"group": name} if name else {})
     table = read_cases(locate(path), history.columns, fixed)
     predictor = predictor_from(source, named_groups(table), history, training)
-    sheet = sheet_for(predictor, table.renamed(predictor.columns), posixpath.dirname(locate(path))).one_row_per_case()
+    renamed = table.renamed(predictor.columns)
+    sheet = sheet_for(predictor, renamed, posixpath.dirname(locate(path))).one_row_per_case()
     warn(sheet.notes)
     answers = predict_sheet(predictor, sheet, confidence)
     frame = sheet.table.frame
@@ -101,7 +102,7 @@ def _from_table(
     if all(means_data_size(frame.columns, predictor.groups[name].evidence) for name in set(answers["name"])):
         shown.append(SIZE)
     # The table's own headers stay, also where the model knows them by other names.
-    own = dict(zip(table.renamed(predictor.columns).frame.columns, table.frame.columns, strict=True))
+    own = dict(zip(renamed.frame.columns, table.frame.columns, strict=True))
     extra = frame.rename(columns=own).drop(columns=shown, errors="ignore").select_dtypes(exclude="datetime")
     labels = [column for column in extra.columns if extra[column].dtype == object][:2]
     return predictor, list(extra.join(answers).to_dict("records")), labels  # type: ignore[arg-type]

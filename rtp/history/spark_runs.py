@@ -37,27 +37,30 @@ def observe_spark_runs(store: str) -> Observations | None:
 
 def compare_within_groups(runs: Observations) -> None:
     """Settles what shows only beside the other runs of an application, once groups and sizes are final."""
-    for _, rows in runs.facts[runs.facts["left_out"].isna()].groupby("group").groups.items():
-        _leave_out_empty_runs(runs, rows)
-        _cap_the_uncapped(runs, rows[runs.facts.loc[rows, "left_out"].isna()])
+    _leave_out_empty_runs(runs)
+    facts = runs.facts
+    uncapped = facts["dynamic_allocation"].eq(True) & facts["cores_cap"].isna()
+    as_logged = facts["left_out"].isna() & (runs.attributes[CORES] == facts[CORES])
+    for rows in facts[uncapped & as_logged].groupby("group").groups.values():
+        _cap_the_uncapped(runs, rows)
 
 
-def _leave_out_empty_runs(runs: Observations, rows: "pd.Index[int]") -> None:
+def _leave_out_empty_runs(runs: Observations) -> None:
     """A night on which the input never came says nothing of the others, and has no size to tell it from them."""
-    bytes_read, unsized = runs.facts.loc[rows, "input_bytes"], runs.attributes.loc[rows, DATA_SIZE].isna()
-    if (bytes_read > 0).mean() >= 0.5:
-        runs.facts.loc[rows[unsized & (bytes_read == 0)], "left_out"] = "without input"
+    usable = runs.facts.loc[runs.facts["left_out"].isna(), ["group", "input_bytes"]]
+    mostly_reads = (usable["input_bytes"] > 0).groupby(usable["group"]).transform("mean") >= 0.5
+    empty = (usable["input_bytes"] == 0) & runs.attributes.loc[usable.index, DATA_SIZE].isna()
+    runs.facts.loc[usable.index[mostly_reads & empty], "left_out"] = "without input"
 
 
 def _cap_the_uncapped(runs: Observations, rows: "pd.Index[int]") -> None:
     """Without a cap, cores are the cluster's size, or else what the work called for. If more of them went with longer
     runs it was the work, and every run would have gone the same way under a cap at the highest peak."""
-    facts, cores = runs.facts.loc[rows], runs.attributes.loc[rows, CORES]
-    rows = rows[facts["dynamic_allocation"].eq(True) & facts["cores_cap"].isna() & (cores == facts[CORES])]
-    if cores[rows].nunique() > 1:
-        runs.facts.loc[rows, "note"] = facts.loc[rows, "note"].fillna(_UNCAPPED)
-        if _slower_with_more_cores(runs.attributes.loc[rows].assign(runtime_s=facts[RUNTIME])):
-            runs.facts.loc[rows, "cores_cap"] = runs.attributes.loc[rows, CORES] = cores[rows].max()
+    cores = runs.attributes.loc[rows, CORES]
+    if cores.nunique() > 1:
+        runs.facts.loc[rows, "note"] = runs.facts.loc[rows, "note"].fillna(_UNCAPPED)
+        if _slower_with_more_cores(runs.attributes.loc[rows].assign(runtime_s=runs.facts.loc[rows, RUNTIME])):
+            runs.facts.loc[rows, "cores_cap"] = runs.attributes.loc[rows, CORES] = cores.max()
 
 
 def _slower_with_more_cores(runs: pd.DataFrame) -> bool:
