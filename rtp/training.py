@@ -169,10 +169,11 @@ def _learn_all(
 
 def _learn(options: FitOptions, lesson: _Lesson) -> GroupModel | str:
     """The group's model, or why there is none."""
-    fit = partial(fit_model, lesson.model_name, lesson.runs, options, lesson.to_replay, lesson.stores)
-    model = result_or_reason(lesson.name, fit)
-    if isinstance(model, str):
-        return model
+    return result_or_reason(lesson.name, partial(_group_model, options, lesson))
+
+
+def _group_model(options: FitOptions, lesson: _Lesson) -> GroupModel:
+    model = fit_model(lesson.model_name, lesson.runs, options, lesson.to_replay, lesson.stores)
     return GroupModel(
         name=lesson.name,
         kind=lesson.runs.kind,
