@@ -41,7 +41,7 @@ class Predictor:
     ) -> "pd.DataFrame":
         """For each row, in order: `predicted_s`, the interval `low_s` to `high_s`, `name`, `method` and `warnings`.
 
-        Rows name their group in `app` or `task_type`, unless there is only one. Columns of file paths give sizes.
+        Rows name their group in `app` or `task_type`, unless there is only one. A sample sheet's paths give sizes.
         A dict holds one case or whole columns, and a list of dicts holds rows.
         """
         from .batch import predict_frame
