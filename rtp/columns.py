@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rtp_parsers.tabular import column_key
 
 from .errors import Error
-from .models.data import BENCH_PREFIX, CORES, DATA_SIZE, Floats, Labels
+from .models.data import BENCH_PREFIX, CORES, DATA_SIZE, Floats, Labels, has_fixed_role
 from .models.evidence import Evidence
 from .names import plain
 from .units import SECONDS_IN, listed, parse_duration, parse_size
@@ -53,7 +53,7 @@ def standard_names(headers: Iterable[object], mapping: Mapping[str, str]) -> lis
 
 def has_role(name: str) -> bool:
     """Whether the column must hold numbers."""
-    return name in (CORES, DATA_SIZE, *RUNTIME_UNITS) or name.startswith(BENCH_PREFIX)
+    return has_fixed_role(name) or name in RUNTIME_UNITS
 
 
 def means_data_size(given: Collection[str], evidence: Evidence) -> bool:

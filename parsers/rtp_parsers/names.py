@@ -84,7 +84,11 @@ def without_varying_parts(name: str) -> str:
 
 def without_part(name: str, part: str) -> str:
     """The same, where these whole words are known to vary too."""
-    return without_varying_parts(re.sub(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", _GAP, name))
+    return without_varying_parts(replace_words(name, part, _GAP))
+
+
+def replace_words(text: str, words: str, replacement: str) -> str:
+    return re.sub(rf"(?<![^\W_]){re.escape(words)}(?![^\W_])", replacement, text)
 
 
 def _without_counter(match: re.Match[str]) -> str:

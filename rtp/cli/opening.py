@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def opened_history(
-    sources: Sequence[str], options: HistoryOptions, spark: str | None = None
+    sources: Sequence[str], options: HistoryOptions, spark: str | None = None, *, beside: str | None = None
 ) -> Iterator[tuple["History", Engine, Progress]]:
     """Print results after the block, when the progress bar has gone."""
     from ..history.loading import open_history
@@ -26,7 +26,7 @@ def opened_history(
     with (
         progress_bar() as progress,
         open_engine(spark) as engine,
-        open_history(located(sources), options, engine, progress) as reader,
+        open_history(located(sources), options, engine, progress, beside=beside) as reader,
     ):
         yield reader.read(), engine, progress
 

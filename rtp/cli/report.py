@@ -4,14 +4,14 @@ import os
 import posixpath
 from typing import Annotated
 
-from ..engine import open_engine
 from ..evaluation.options import EvaluationOptions
 from ..filesystem import locate, located, shown
 from ..options import HistoryOptions, TrainingOptions
 from ..units import counted, listed
 from .evaluate import Against, OnlyName, Split
+from .opening import opened_history
 from .options import Json, Sources, Spark, items, option, with_shared_options
-from .output import print_json, progress_bar, say, warn
+from .output import print_json, say, warn
 
 
 @with_shared_options
@@ -27,18 +27,12 @@ def report(
     json: Json = False,
 ) -> None:
     """Write one offline page with plots: how runtime scales, how good the model is, and where the time went."""
-    from ..history.loading import open_history
     from ..report.content import gather
     from ..report.page import check_replaceable, write_page
 
     path, options = locate(output), EvaluationOptions.of(training, items(against or ""), split)
     check_replaceable(path)
-    with (
-        progress_bar() as progress,
-        open_engine(spark) as engine,
-        open_history(located(sources), history, engine, progress, beside=path) as reader,
-    ):
-        past = reader.read()
+    with opened_history(sources, history, spark, beside=path) as (past, engine, progress):
         content = gather(_title(sources), past if name is None else past.only([name]), options, engine, progress)
     write_page(content, path)
     names = [section.overview.name for section in content.sections]

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from rtp_parsers.names import REPLICATE, without_part, without_varying_parts
+from rtp_parsers.names import REPLICATE, replace_words, without_part, without_varying_parts
 from rtp_parsers.workflows.snakemake.folders import below_benchmark_folder
 from rtp_parsers.workflows.snakemake.paths import guess_rules
 
@@ -40,7 +40,7 @@ def take_out_samples(tasks: pd.DataFrame, samples: Collection[str]) -> None:
     is_path = tasks.loc[found.index, "system"] == "snakemake"
     types = {row: without_part(names[row], sample) for row, sample in found[~is_path].items()}
     for _, own in found[is_path].groupby(tasks["run_id"]):
-        paths = {row: _with_id(names[row], sample, number) for number, (row, sample) in enumerate(own.items())}
+        paths = {row: replace_words(names[row], sample, f"S{n}") for n, (row, sample) in enumerate(own.items())}
         rules = guess_rules(dict(zip(paths.values(), tasks.loc[own.index, RUNTIME], strict=True)))
         types |= {row: rules[path] for row, path in paths.items()}
     rows = [row for row, task_type in types.items() if task_type]
@@ -93,7 +93,3 @@ def _name_behind_type(system: str, name: str, task_type: str, input_files: float
         return None if is_stated else plain(below_benchmark_folder(name))
     name = name.rpartition(" (")[0] or name  # Slurm's job id
     return plain(name) if name.startswith(task_type) or without_varying_parts(name) == task_type else None
-
-
-def _with_id(path: str, sample: str, number: int) -> str:
-    return re.sub(rf"(?<![^\W_]){re.escape(sample)}(?![^\W_])", f"S{number}", path)

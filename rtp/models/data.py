@@ -30,6 +30,11 @@ DAG_FEATURES = (
 )
 
 
+def has_fixed_role(name: str) -> bool:
+    """Whether models know what this attribute means, rather than learning it."""
+    return name in (CORES, DATA_SIZE) or name.startswith(BENCH_PREFIX)
+
+
 @dataclass(frozen=True)
 class Cases:
     """Rows of what is known before a run. Any column may be absent; a gap is NaN in numbers and "" in labels.

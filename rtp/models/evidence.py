@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..units import format_number, format_size, listed
-from .data import BENCH_PREFIX, CORES, DATA_SIZE, Cases, Floats, Runs
+from .data import BENCH_PREFIX, CORES, DATA_SIZE, Cases, Floats, Runs, has_fixed_role
 
 SAME_WITHIN = 0.02
 """Values this close count as one: the bytes read from one file differ a little from run to run."""
@@ -108,7 +108,7 @@ class Evidence(msgspec.Struct, frozen=True):
                 "cores and size always moved together, so their effects are not told apart",
             )
         for name in self.varied:
-            if name in cases.numbers and (name in (CORES, DATA_SIZE) or name.startswith(BENCH_PREFIX)):
+            if name in cases.numbers and has_fixed_role(name):
                 yield np.isnan(cases.numbers[name]), f"{name} not given, so taken as typical"
         if absent := [name for name in self.varied if name not in cases.numbers and name not in cases.labels]:
             yield everywhere, f"not given, so taken as typical: {listed(absent)}"
@@ -117,10 +117,12 @@ class Evidence(msgspec.Struct, frozen=True):
         span = self.numbers.get(name)
         if span is None:
             yield ~np.isnan(values), f"history has no {name}, so the answer does not depend on it"
-        elif name == DATA_SIZE and (foreign := self.in_another_unit(values)).any():
+            return
+        if name == DATA_SIZE:
+            foreign = self.in_another_unit(values)
             yield foreign, f"extrapolating wildly: history's sizes have no unit ({self.spell_span(name)}); use theirs"
-            yield from self._doubts_about_number(name, np.where(foreign, np.nan, values))
-        elif span.varied:
+            values = np.where(foreign, np.nan, values)
+        if span.varied:
             yield span.excludes(values), f"extrapolating: history has {name} of {self.spell_span(name)}"
         elif name.startswith(BENCH_PREFIX):
             yield span.excludes(values), "history has one kind of machine, so the effect of another is assumed"

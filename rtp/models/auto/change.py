@@ -50,8 +50,7 @@ def launched_together(runs: Runs) -> Runs:
 def suspect_change(fit: Fit, runs: Runs) -> Change | None:
     """The likeliest. The process may have bent to a step, and the law may be too stiff to show it: ask both."""
     order = _in_time_order(runs.started_s)
-    sample, times = fit.sample, runs.started_s[order]
-    by_law = sample.log_runtime - fit.posterior.process.law.log_runtime(sample.points.numbers)[sample.which]
+    times, by_law = runs.started_s[order], fit.sample.residual(fit.posterior.process.law)
     score, at = max(_best_split(residual[order], times) for residual in (by_law, fit.residual))
     if score <= _SUSPICIOUS_SCORE or _within_one_workflow(runs, times[at]):
         return None

@@ -9,7 +9,6 @@ from scipy.special import fdtrc
 
 from ..data import Floats, Kind
 from .kernel import coordinates, units_of
-from .law import Law
 from .law_fitting import Start, cliff_start, plain_start, refit
 from .process import Anchors, Noise, Posterior, Process
 from .sample import Sample, representatives
@@ -99,12 +98,12 @@ class _Learner:
         """The law alone, to set gross outliers aside before the process can bend to them. Returns its error."""
         sample, spread = self._sample, 2 * _LEAST_ROUGH_NOISE
         if len(sample.which) < _FEW_RUNS:
-            self._trust = _first_trust(sample, self._law)
+            self._trust = _first_trust(sample.residual(self._law))
         for steps in _ROUGH_STEPS:
             mean = sample.average(sample.log_runtime, self._trust)
             factor = np.diag(spread / np.sqrt(sample.average(self._trust)))
             self._law = refit(self._law, self._prior, sample.points.numbers, mean, factor, steps)
-            residual = sample.log_runtime - self._law.log_runtime(sample.points.numbers)[sample.which]
+            residual = sample.residual(self._law)
             # The law has bent towards these very runs, the more so the fewer they are.
             typical = _MAD_TO_DEVIATION * np.median(np.abs(residual)) * np.sqrt(1 + _USUAL_FREEDOM / len(mean))
             spread = float(np.hypot(typical, _LEAST_ROUGH_NOISE))
@@ -129,9 +128,8 @@ class _Learner:
         return cost + distrust, _held_out(process, self._sample, self._trust, per_run)
 
 
-def _first_trust(sample: Sample, law: Law) -> Floats:
+def _first_trust(residual: Floats) -> Floats:
     """Around the median, because among a few runs one wild one moves a mean until all of them look wild."""
-    residual = sample.log_runtime - law.log_runtime(sample.points.numbers)[sample.which]
     apart = np.abs(residual - np.median(residual))
     wild = max(_WILD, 2 * _OUTLIER_SCORE * _MAD_TO_DEVIATION * float(np.median(apart)))
     return np.where(apart > wild, (_LEAST_ROUGH_NOISE / apart.clip(wild)) ** 2, 1.0)

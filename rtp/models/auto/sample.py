@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..data import Floats
 from .kernel import LEAST_UNIT
+from .law import Law
 from .space import Points
 
 _OUTLYING_SHARE = 0.2
@@ -35,6 +36,10 @@ class Sample:
         return (
             self.total(per_run) / self.runs if weights is None else self.total(per_run * weights) / self.total(weights)
         )
+
+    def residual(self, law: Law) -> Floats:
+        """For each run."""
+        return self.log_runtime - law.log_runtime(self.points.numbers)[self.which]
 
     def only(self, configurations: NDArray[np.intp]) -> "Sample":
         renumbered = np.full(len(self.points), -1)

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data import BENCH_PREFIX, CORES, DATA_SIZE, Cases, Floats, Selection
+from ..data import BENCH_PREFIX, CORES, DATA_SIZE, Cases, Floats, Selection, has_fixed_role
 
 SIZE_AXIS, CORES_AXIS = 0, 1
 ERA_PREFIX = "(before step "
@@ -64,13 +64,13 @@ class Axis(msgspec.Struct, frozen=True):
             return cls(name)
         if name.startswith(ERA_PREFIX):
             return cls(name, 1.0, float(np.arcsinh(known).mean()))
-        logarithmic = _has_role(name) or (known > 0).all()
+        logarithmic = has_fixed_role(name) or (known > 0).all()
         scale = float(np.abs(known[known != 0]).min()) * (_LINEAR_BELOW if logarithmic else 1)
         return cls(name, scale, float(np.arcsinh(known / scale).mean()), 1 - len(known) / len(column))
 
     @property
     def optional(self) -> bool:
-        return self.gap_share >= _USUAL_GAPS and not _has_role(self.name)
+        return self.gap_share >= _USUAL_GAPS and not has_fixed_role(self.name)
 
     def locate(self, column: Floats) -> Floats:
         if not self.scale:
@@ -90,7 +90,7 @@ class Space(msgspec.Struct, frozen=True):
     def of(cls, cases: Cases, log_runtime: Floats) -> "Space":
         kept = _most_telling(cases, log_runtime)
         others = sorted(name for name in cases.numbers if name not in (DATA_SIZE, CORES))
-        axes = [Axis.of(name, cases.number(name)) for name in others if name in kept or _has_role(name)]
+        axes = [Axis.of(name, cases.number(name)) for name in others if name in kept or has_fixed_role(name)]
         first = [Axis.of(name, cases.number(name)) for name in (DATA_SIZE, CORES)]
         levels = {name: _levels(cases.labels[name]) for name in sorted(cases.labels) if name in kept}
         return cls((*first, *(axis for axis in axes if axis.scale)), levels)
@@ -137,10 +137,6 @@ def in_future(cases: Cases, steps: int) -> Cases:
     return with_workflow_run(with_eras(cases, [np.zeros(cases.count)] * steps), np.full(cases.count, "(the next)"))
 
 
-def _has_role(name: str) -> bool:
-    return name in (DATA_SIZE, CORES) or name.startswith(BENCH_PREFIX)
-
-
 def _levels(column: NDArray[np.str_]) -> list[str]:
     optional = np.mean(column == "") >= _USUAL_GAPS
     return [level for level in np.unique(column).tolist() if level or optional]
@@ -155,7 +151,7 @@ def _most_telling(cases: Cases, log_runtime: Floats) -> set[str]:
     """Every attribute costs time, so keep those that explain the most on their own."""
     classes = {name: np.unique(column, return_inverse=True)[1] for name, column in cases.labels.items()}
     for name, column in cases.numbers.items():
-        if not _has_role(name):
+        if not has_fixed_role(name):
             rank = np.searchsorted(np.sort(column), column)
             classes[name] = np.unique(rank * _SCREENING_BINS // len(rank), return_inverse=True)[1]
 

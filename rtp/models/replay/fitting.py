@@ -25,7 +25,7 @@ _SHORTEST_S = 1e-3
 def fit_replayed(runs: Runs, traces: Sequence[Trace], fit: Callable[[Runs], Auto]) -> Replayed:
     """`traces` has the latest run first. Runs that had slightly other cores are first brought to its count."""
     cores = traces[0].cluster.cores
-    peak_cores = max(float(trace.cluster.held.max()) for trace in traces)
+    peak_cores = max(trace.cluster.peak for trace in traces)
     scaling = Scaling(float(cores), peak_cores, [curve_of(trace, cores) for trace in traces])
     effect, _ = scaling.effect(runs.cases)
     base = fit(replace(runs, cases=scaling.at_own_cores(runs.cases), runtime_s=runs.runtime_s / np.exp(effect)))
@@ -40,9 +40,9 @@ def fit_replayed(runs: Runs, traces: Sequence[Trace], fit: Callable[[Runs], Auto
 
 def curve_of(trace: Trace, relative_to: int) -> Curve:
     plan = plan_of(trace)
-    grid = sorted(_grid(plan) | {relative_to, trace.cluster.cores, max(int(trace.cluster.held.max()), 1)})
+    grid = sorted(_grid(plan) | {relative_to, trace.cluster.cores, max(int(trace.cluster.peak), 1)})
     replayed_s = {cores: max(runtime_s(plan, cores), _SHORTEST_S) for cores in grid}
-    if trace.cluster.dynamic and (peak := trace.cluster.held.max()) < trace.cluster.cores:
+    if trace.cluster.dynamic and (peak := trace.cluster.peak) < trace.cluster.cores:
         # A cap that is never reached changes nothing, and a lower one cannot help.
         own_s = replayed_s[trace.cluster.cores]
         replayed_s = {cores: own_s if cores >= peak else max(s, own_s) for cores, s in replayed_s.items()}

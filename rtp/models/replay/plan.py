@@ -77,7 +77,7 @@ def _submitted_alone(stages: list[LoggedStage]) -> list[bool]:
 def _warmed(stage: LoggedStage, cluster: Cluster) -> tuple[Floats, float]:
     """The tasks' times without the warm-up, which shows in how the first wave differs from the second."""
     task_s = _task_s(stage.attempts, stage.completed_s)
-    slots = max(cluster.slots(cluster.held.max(), stage.task_cpus), 1)
+    slots = max(cluster.slots(cluster.peak, stage.task_cpus), 1)
     first, second = slice(slots), slice(slots, 2 * slots)
     deserialize_s = stage.attempts.deserialize_s
     warm_up_s = _median(deserialize_s[first]) - _median(deserialize_s[second])

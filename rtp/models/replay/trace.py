@@ -47,6 +47,10 @@ class Cluster:
     held: Floats
     """The cores that it had from each of those moments on."""
 
+    @property
+    def peak(self) -> float:
+        return float(self.held.max())
+
     def slots(self, cores: float, task_cpus: float) -> int:
         """A task cannot straddle two executors."""
         if not self.executor_cores or self.executor_cores < task_cpus:

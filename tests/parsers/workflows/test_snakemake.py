@@ -124,6 +124,13 @@ def test_a_long_job_that_was_never_sampled(tmp_path):
     assert (task["runtime_s"], task["peak_memory_bytes"], task["cpu_s"]) == (90000.5, None, None)
 
 
+def rules_and_samples(folder, pattern, seconds, samples, *, growth):
+    """As read from a benchmark for each rule and sample, where each sample takes longer than the last."""
+    for rule, (index, sample) in product(seconds, enumerate(samples)):
+        write(folder, pattern.format(rule=rule, sample=sample), plain(seconds[rule] * (1 + index * growth)))
+    return sorted((task["task_type"], task["tag"]) for task in parse(folder)["workflow_tasks"])
+
+
 @pytest.mark.parametrize("samples", [("A", "B", "C"), ("SRR101", "SRR102"), ("WT_rep1", "KO_rep1"), ("liver", "skin")])
 @pytest.mark.parametrize(
     "pattern",
@@ -136,10 +143,7 @@ def test_a_long_job_that_was_never_sampled(tmp_path):
 )
 def test_rule_and_sample_are_read_off_plain_paths(tmp_path, pattern, samples):
     seconds = {"bowtie2": 600, "sort_bam": 40}
-    for rule, (index, sample) in product(seconds, enumerate(samples)):
-        write(tmp_path, pattern.format(rule=rule, sample=sample), plain(seconds[rule] * (1 + index / 4)))
-    found = [(task["task_type"], task["tag"]) for task in parse(tmp_path)["workflow_tasks"]]
-    assert sorted(found) == sorted(product(seconds, samples))
+    assert rules_and_samples(tmp_path, pattern, seconds, samples, growth=1 / 4) == sorted(product(seconds, samples))
 
 
 @pytest.mark.parametrize(
@@ -162,10 +166,7 @@ def test_rule_and_sample_are_read_off_plain_paths(tmp_path, pattern, samples):
 )
 def test_a_condition_before_a_replicate_is_part_of_the_sample(tmp_path, pattern, samples):
     seconds = {"bwa_mem": 600, "sort": 40}
-    for rule, (index, sample) in product(seconds, enumerate(samples)):
-        write(tmp_path, pattern.format(rule=rule, sample=sample), plain(seconds[rule] * (1 + index / 8)))
-    found = [(task["task_type"], task["tag"]) for task in parse(tmp_path)["workflow_tasks"]]
-    assert sorted(found) == sorted(product(seconds, samples))
+    assert rules_and_samples(tmp_path, pattern, seconds, samples, growth=1 / 8) == sorted(product(seconds, samples))
 
 
 @pytest.mark.parametrize(
